@@ -1,0 +1,105 @@
+package lab
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"regexp"
+	"time"
+)
+
+// Step is the scripted model's answer to one call.
+type Step struct {
+	Text      string `json:",omitempty"`
+	Repeat    int    `json:",omitempty"` // send Text this many times over
+	Echo      bool   `json:",omitempty"` // follow Text with the last tool result
+	Reasoning string `json:",omitempty"`
+
+	Tool string         `json:",omitempty"`
+	Args map[string]any `json:",omitempty"`
+	Also []Step         `json:",omitempty"` // whose tools are called in the same answer
+
+	Status int    `json:",omitempty"` // fail with this HTTP status; DSH retries 500, not 401
+	Times  int    `json:",omitempty"` // fail only so many times, then play the rest of the step
+	Finish string `json:",omitempty"` // finish_reason, such as "length"
+
+	Gate  string        `json:",omitempty"` // hold the answer until Model.Open
+	Early int           `json:",omitempty"` // characters of text streamed before Gate and Delay
+	Delay time.Duration `json:",omitempty"`
+
+	Tokens Tokens `json:",omitzero"` // DefaultTokens if zero
+}
+
+// Tokens is the usage of one model call. Input excludes CacheHit.
+type Tokens struct{ Input, CacheHit, Output int }
+
+// DefaultTokens is the usage of a step that states none.
+var DefaultTokens = Tokens{Input: 100, CacheHit: 40, Output: 10}
+
+type script struct {
+	Label string
+	Steps []Step
+}
+
+var scriptPattern = regexp.MustCompile(`\[script:([\w-]+)\]`)
+
+// Script returns prompt text that makes the model play the steps, one for each
+// answer after that prompt, and then say "done". The newest script in a
+// conversation rules, so a later prompt without one plays any steps left over.
+func Script(label string, steps ...Step) string {
+	data, err := json.Marshal(script{label, steps})
+	if err != nil {
+		panic(err) // Args that are not JSON: a mistake in the calling code
+	}
+	return label + "\n[script:" + base64.RawURLEncoding.EncodeToString(data) + "]"
+}
+
+func findScript(text string) (found script, ok bool) {
+	matches := scriptPattern.FindAllStringSubmatch(text, -1)
+	if matches == nil {
+		return found, false
+	}
+	data, err := base64.RawURLEncoding.DecodeString(matches[len(matches)-1][1])
+	ok = err == nil && json.Unmarshal(data, &found) == nil
+	return found, ok
+}
+
+// Say answers with text, which ends the turn.
+func Say(text string) Step { return Step{Text: text} }
+
+// Bash runs a command in the sandbox.
+func Bash(command string) Step {
+	return Step{Tool: "bash", Args: map[string]any{"command": command, "description": "Run a scripted command"}}
+}
+
+// Escalate asks for approval to run a command outside the sandbox.
+func Escalate(command string) Step {
+	step := Bash(command)
+	step.Args["sandbox_permissions"] = "danger-full-access"
+	step.Args["justification"] = "The script needs full access"
+	return step
+}
+
+// Ask puts one question to the user.
+func Ask(id, question string, labels ...string) Step {
+	options := []any{}
+	for _, label := range labels {
+		options = append(options, map[string]any{"label": label})
+	}
+	return Step{Tool: "ask_user_question", Args: map[string]any{
+		"questions": []any{map[string]any{"id": id, "question": question, "options": options}},
+	}}
+}
+
+// Report sends a report to the delegating client.
+func Report(kind, message string) Step {
+	return Step{Tool: "report_to_codex", Args: map[string]any{"kind": kind, "message": message}}
+}
+
+// Parallel calls the tools of several steps in one answer.
+func Parallel(steps ...Step) Step { return Step{Also: steps} }
+
+// Held returns the step, held at a gate.
+func (s Step) Held(gate string) Step {
+	s.Gate = gate
+	return s
+}
