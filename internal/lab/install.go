@@ -23,7 +23,7 @@ import (
 
 // Each folder is one locked set of npm packages.
 //
-//go:embed npm/*/package.json npm/*/*lock*
+//go:embed npm/*/*.json npm/*/*.yaml
 var npmSets embed.FS
 
 // Packages installs the locked set in the folder npm/<set> on first use and

@@ -1,0 +1,37 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+
+GOLANGCI_VERSION := 2.12.2
+GOLANGCI_PREFIX := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/dshmcp-lab/golangci-lint-$(GOLANGCI_VERSION)
+GOLANGCI := $(GOLANGCI_PREFIX)/bin/golangci-lint
+JSTOOL := go run ./internal/lab/jstool
+
+.PHONY: build test demo lint lint-go lint-js cross
+
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/ ./cmd/dshmcp
+
+# Go's test cache cannot see the sources of a binary that a test builds.
+test:
+	go test -race -count=1 -timeout 30m ./...
+
+demo:
+	go run ./internal/demo
+
+lint: lint-go lint-js
+
+lint-go: $(GOLANGCI)
+	go vet ./...
+	$(GOLANGCI) run
+
+lint-js:
+	$(JSTOOL) eslint/bin/eslint.js --config internal/eslint.config.mjs --max-warnings 0 .
+	$(JSTOOL) typescript/bin/tsc --project internal/tsconfig.json
+	$(if $(wildcard internal/web/assets/*.js),$(JSTOOL) typescript/bin/tsc --project internal/tsconfig.browser.json)
+
+cross:
+	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 sh -c 'go build ./... && go vet ./...'
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 sh -c 'go build ./... && go vet ./...'
+
+$(GOLANGCI):
+	micromamba create --quiet --yes --prefix $(GOLANGCI_PREFIX) --override-channels --channel conda-forge golangci-lint=$(GOLANGCI_VERSION) \
+		|| GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_VERSION)
