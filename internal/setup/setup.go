@@ -1,0 +1,132 @@
+// Package setup installs the bridge plugin into a DSH home and registers
+// dshmcp with an MCP client, and undoes both. The files that it edits are the
+// user's: it changes only its own lines, and checks each edit by parsing it.
+package setup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// name is the id of our patch row and of our entry in a client.
+const name = "dshmcp"
+
+// Options says what Run is to do.
+type Options struct {
+	Home       string // the DSH home, absolute
+	Plugin     fs.FS  // with index.mjs at its root
+	PluginHash string
+	Executable string // dshmcp itself, absolute
+	Client     Client
+	PreApprove bool // let Codex call the tools without asking
+	DryRun     bool
+	Remove     bool
+
+	// Loaded returns the plugin hashes that running DSH processes have loaded.
+	Loaded func(context.Context) []string
+	// Wait bounds each wait for DSH to load or unload the plugin; 4 s if zero.
+	Wait time.Duration
+}
+
+// Run installs or removes, and describes each step in a line. On an error it
+// returns the steps already taken.
+func Run(ctx context.Context, options Options) ([]string, error) {
+	if err := options.check(); err != nil {
+		return nil, err
+	}
+	if options.Loaded == nil {
+		options.Loaded = func(context.Context) []string { return nil }
+	}
+	// A rehearsal first, so that one bad file leaves the others untouched too.
+	rehearsal := run{Options: options}
+	rehearsal.DryRun = true
+	if err := rehearsal.all(ctx); err != nil {
+		return nil, err
+	}
+	if options.DryRun {
+		return rehearsal.steps, nil
+	}
+	r := run{Options: options}
+	err := r.all(ctx)
+	return r.steps, err
+}
+
+func (o Options) check() error {
+	switch {
+	case o.Client != Codex && o.Client != Claude && o.Client != None:
+		return fmt.Errorf("unknown client %q: choose codex, claude or none", o.Client)
+	case !filepath.IsAbs(o.Home):
+		return fmt.Errorf("the DSH home %q is not an absolute path: set DSH_HOME to one", o.Home)
+	case o.Remove:
+		return nil
+	case o.PreApprove && o.Client != Codex:
+		return errors.New("tools can be pre-approved only in Codex: leave that option out, and use the client's own permission settings")
+	case o.Client != None && !filepath.IsAbs(o.Executable):
+		return fmt.Errorf("the path of dshmcp, %q, is not absolute", o.Executable)
+	case !filepath.IsLocal(o.PluginHash) || filepath.Base(o.PluginHash) != o.PluginHash:
+		return fmt.Errorf("the plugin hash %q cannot name a folder", o.PluginHash)
+	}
+	if _, err := fs.Stat(o.Plugin, entryFile); err != nil {
+		return fmt.Errorf("this build of dshmcp has no plugin: %w", err)
+	}
+	return nil
+}
+
+type run struct {
+	Options
+	steps []string
+}
+
+func (r *run) all(ctx context.Context) error {
+	plugin := r.installPlugin
+	if r.Remove {
+		plugin = r.removePlugin
+	}
+	if err := plugin(ctx); err != nil || r.Client == None {
+		return err
+	}
+	return r.editClient()
+}
+
+func (r *run) say(format string, args ...any) {
+	r.steps = append(r.steps, fmt.Sprintf(format, args...))
+}
+
+// did reports a change, as made or, in a dry run, as planned.
+func (r *run) did(past, present, format string, args ...any) {
+	if r.DryRun {
+		past = "Would " + present
+	}
+	r.say(past+" "+format, args...)
+}
+
+// await waits until the hashes that DSH has loaded satisfy a condition. DSH's
+// watcher drops a change that closely follows another, as the two of an upgrade
+// do, so the patch file is touched now and then for it to read again.
+func (r *run) await(ctx context.Context, patch *userFile, condition func(loaded []string) bool) bool {
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(r.Wait, 4*time.Second))
+	defer cancel()
+	poll, touch := time.Tick(50*time.Millisecond), time.Tick(500*time.Millisecond)
+	for {
+		loaded := r.Loaded(ctx)
+		if ctx.Err() != nil {
+			return false // an answer that was cut short proves nothing
+		}
+		if condition(loaded) {
+			return true
+		}
+		select {
+		case <-poll:
+		case now := <-touch:
+			_ = os.Chtimes(patch.target, time.Time{}, now)
+		case <-ctx.Done():
+			return false
+		}
+	}
+}
