@@ -48,7 +48,7 @@ func (r *run) installPlugin(ctx context.Context) error {
 	}
 	isLoaded := func(loaded []string) bool { return slices.Contains(loaded, r.PluginHash) }
 	module := fileURL(filepath.Join(dir, entryFile))
-	loaded := false
+	var loaded bool
 	if slices.Equal(list.modules(), []string{module}) {
 		r.say("The plugin is already listed in %s", file.path)
 		loaded = !r.DryRun && isLoaded(r.Loaded(ctx))
