@@ -1,0 +1,189 @@
+package logtail
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// Detail says how much text events carry.
+type Detail bool
+
+const (
+	// Brief keeps only the assistant's text.
+	Brief Detail = false
+	// Full also keeps prompts, tool arguments and tool results.
+	Full Detail = true
+)
+
+// decoders turn a row's data into an event's, or nil. Strings are cloned,
+// because the row's memory is reused for the next frame.
+var decoders = map[string]func(data gjson.Result, detail Detail) any{
+	"agent/inbox/spliced":      decodeSplice,
+	"turn/start":               func(gjson.Result, Detail) any { return TurnStart{} },
+	"step/start":               func(gjson.Result, Detail) any { return StepStart{} },
+	"turn/end":                 decodeTurnEnd,
+	"user/message":             func(data gjson.Result, detail Detail) any { return decodeMessage(data, detail) },
+	"assistant/message":        decodeReply,
+	"assistant/attempt":        func(data gjson.Result, _ Detail) any { return usageEvent(streamUsage(data)) },
+	"assistant/chunk":          func(data gjson.Result, _ Detail) any { return usageEvent(decodeUsage(data.Get("chunk.usage"))) },
+	"compaction/summary":       func(data gjson.Result, _ Detail) any { return Compaction{decodeUsage(data.Get("usage"))} },
+	"request/header":           func(data gjson.Result, _ Detail) any { return decodeRoute(data.Get("header.config")) },
+	"tool/call":                decodeCall,
+	"tool/code-dispatch-start": decodeCall,
+	"tool/ptc-dispatch-start":  decodeCall,
+	"tool/result":              decodeResult,
+	"tool/code-dispatch":       decodeNestedResult,
+	"tool/ptc-dispatch":        decodeNestedResult,
+	"llm/retry":                decodeRetry,
+	"llm/retry-started":        func(gjson.Result, Detail) any { return RetryStart{} },
+	"session/title":            func(data gjson.Result, _ Detail) any { return Title(field(data, "title")) },
+	"session/end-seed":         decodeSeedEnd,
+}
+
+func field(value gjson.Result, path string) string { return strings.Clone(value.Get(path).String()) }
+
+func decodeSplice(data gjson.Result, detail Detail) any {
+	splice := Splice{
+		Target:   field(data, "target"),
+		Start:    int(data.Get("start").Int()),
+		Removed:  int(data.Get("removedCount").Int()),
+		Canceled: data.Get("outcome").Exists(),
+	}
+	for _, message := range data.Get("inserted").Array() {
+		splice.Inserted = append(splice.Inserted, decodeMessage(message, detail))
+	}
+	return splice
+}
+
+func decodeMessage(data gjson.Result, detail Detail) Message {
+	source := data.Get("source")
+	message := Message{ID: field(data, "id"), RPCID: field(source, "rpcId"), Source: field(source, "kind")}
+	if detail == Full {
+		content := data.Get("content")
+		message.Text = textOf(content, "\n")
+		message.Images = len(content.Get(`#(type=="image")#.type`).Array())
+	}
+	return message
+}
+
+func textOf(content gjson.Result, separator string) string {
+	var parts []string
+	for _, block := range content.Array() {
+		if block.Get("type").Str == "text" {
+			parts = append(parts, block.Get("text").Str)
+		}
+	}
+	return strings.Clone(strings.Join(parts, separator))
+}
+
+func decodeTurnEnd(data gjson.Result, _ Detail) any {
+	reason := data.Get("reason")
+	end := TurnEnd{Kind: field(reason, "kind"), Cause: field(reason, "reason.kind"), Note: field(reason, "reason.reason")}
+	if failure := reason.Get("error"); failure.Exists() {
+		end.Error = &Failure{Code: field(failure, "code"), Message: field(failure, "message")}
+	}
+	return end
+}
+
+func decodeReply(data gjson.Result, _ Detail) any {
+	message := data.Get("message")
+	usage := decodeUsage(data.Get("usage"))
+	if usage == nil {
+		usage = streamUsage(data)
+	}
+	return Reply{ID: field(message, "id"), Text: textOf(message.Get("content"), ""), Route: decodeRoute(message.Get("source")), Usage: usage}
+}
+
+func decodeRoute(data gjson.Result) Route {
+	return Route{Provider: field(data, "provider"), Model: field(data, "model"), ReasoningEffort: field(data, "reasoningEffort")}
+}
+
+// streamUsage is the last count in the stream that v2 and later embed.
+func streamUsage(data gjson.Result) (usage *Usage) {
+	for _, record := range data.Get("stream").Array() {
+		if found := decodeUsage(record.Get("chunk.usage")); found != nil {
+			usage = found
+		}
+	}
+	return usage
+}
+
+func usageEvent(usage *Usage) any {
+	if usage == nil {
+		return nil
+	}
+	return *usage
+}
+
+func decodeUsage(data gjson.Result) *Usage {
+	if !data.IsObject() {
+		return nil
+	}
+	readable := true
+	count := func(name string, required bool) int64 {
+		value := data.Get(name)
+		whole := value.Type == gjson.Number && value.Num >= 0 && value.Num == float64(value.Int())
+		readable = readable && (whole || !required && value.Type == gjson.Null)
+		return value.Int()
+	}
+	tokens := newTokens(count("inputTokens", true), count("cacheReadTokens", false), count("cacheWriteTokens", false), count("outputTokens", true))
+	if !readable {
+		return &Usage{Unreadable: true}
+	}
+	return &Usage{Tokens: tokens}
+}
+
+func decodeCall(data gjson.Result, detail Detail) any {
+	call := ToolCall{ID: field(data, "callId"), Name: field(data, "name")}
+	if call.ID == "" {
+		call.ID, call.Nested = field(data, "subCallId"), true
+	}
+	if detail == Full {
+		call.Arguments = field(data, "arguments")
+	}
+	return call
+}
+
+func decodeResult(data gjson.Result, detail Detail) any {
+	message := data.Get("message")
+	body := message
+	// Up to v3 the result is wrapped in a block of a user message.
+	if message.Get("content.0.type").Str == "tool-result" {
+		body = message.Get("content.0")
+	}
+	return resultOf(field(message, "source.callId"), body, detail)
+}
+
+func decodeNestedResult(data gjson.Result, detail Detail) any {
+	return resultOf(field(data, "subCallId"), data, detail)
+}
+
+// badExit matches the end of a result's JSON, so that a long text is never unescaped for it.
+var badExit = regexp.MustCompile(`\[(exit code: -?[1-9]\d*|killed by signal: \w+|timed out after \d+ms)\]"[^\\]*$`)
+
+func resultOf(callID string, body gjson.Result, detail Detail) ToolResult {
+	content := body.Get("content")
+	tail := content.Raw[max(0, len(content.Raw)-64):]
+	result := ToolResult{CallID: callID, IsError: body.Get("isError").Bool(), BadExit: strings.Contains(tail, `]"`) && badExit.MatchString(tail)}
+	if detail == Full {
+		result.Text = textOf(content, "\n")
+	}
+	return result
+}
+
+func decodeRetry(data gjson.Result, _ Detail) any {
+	return Retry{
+		Attempt:     int(data.Get("retry").Int()),
+		MaxAttempts: int(data.Get("maxRetries").Int()),
+		LastError:   Failure{Code: field(data, "failure.code"), Message: field(data, "failure.message")},
+	}
+}
+
+func decodeSeedEnd(data gjson.Result, _ Detail) any {
+	if data.Get("inherited").Bool() {
+		return SeedEnd{}
+	}
+	return nil
+}
