@@ -1,0 +1,117 @@
+package bridge
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+)
+
+// Hosts finds the DSH processes of one home by their connection files.
+type Hosts struct {
+	// PreferredWebPort picks, among several, the DSH whose GUI is on that port.
+	PreferredWebPort int
+
+	dir       string
+	advice    func() string
+	transport *http.Transport
+
+	mu     sync.Mutex
+	byFile map[string]*Host
+}
+
+// NewHosts looks in the state folder. When no DSH answers, advice says why that may be.
+func NewHosts(stateDir string, advice func() string) *Hosts {
+	// The idle time is below the plugin's, so that a call never lands on a connection that is closing.
+	transport := &http.Transport{MaxIdleConnsPerHost: 8, IdleConnTimeout: 20 * time.Second, DisableCompression: true}
+	return &Hosts{dir: filepath.Join(stateDir, "hosts"), advice: advice, transport: transport}
+}
+
+// Close drops idle connections.
+func (hs *Hosts) Close() { hs.transport.CloseIdleConnections() }
+
+// List returns a host for each connection file, stale ones too, the newest first.
+func (hs *Hosts) List() []*Host {
+	entries, _ := os.ReadDir(hs.dir)
+	hs.mu.Lock()
+	defer hs.mu.Unlock()
+	current := make(map[string]*Host, len(entries))
+	var hosts []*Host
+	for _, entry := range entries {
+		host := hs.byFile[entry.Name()]
+		if host == nil && filepath.Ext(entry.Name()) == ".json" {
+			host = hs.read(entry.Name())
+		}
+		if host != nil {
+			current[entry.Name()] = host
+			hosts = append(hosts, host)
+		}
+	}
+	hs.byFile = current
+	slices.SortFunc(hosts, func(a, b *Host) int { return cmp.Compare(b.StartedAt, a.StartedAt) })
+	return hosts
+}
+
+func (hs *Hosts) read(name string) *Host {
+	host := &Host{transport: hs.transport}
+	data, err := os.ReadFile(filepath.Join(hs.dir, name))
+	if err != nil || json.Unmarshal(data, host) != nil || host.Instance == "" {
+		return nil
+	}
+	return host
+}
+
+// Running returns the hosts that answer now, the newest first.
+func (hs *Hosts) Running(ctx context.Context) []Identity {
+	var running []Identity
+	for _, host := range hs.List() {
+		host.identity.Store(nil)
+		if identity, _ := host.Hello(ctx); identity.Instance != "" {
+			running = append(running, identity)
+		}
+	}
+	return running
+}
+
+// Call runs a plugin method on the newest host that answers, or on the one
+// that it names as the holder of the session.
+func (hs *Hosts) Call(ctx context.Context, method string, params any) (json.RawMessage, error) {
+	hosts := hs.List()
+	if hs.PreferredWebPort != 0 {
+		if i := slices.IndexFunc(hosts, func(h *Host) bool {
+			identity, _ := h.Hello(ctx)
+			return identity.WebPort == hs.PreferredWebPort
+		}); i > 0 {
+			hosts[0], hosts[i] = hosts[i], hosts[0]
+		}
+	}
+	var failure error
+	for _, host := range hosts {
+		value, err := host.call(ctx, method, params)
+		var refusal *Refusal
+		if errors.As(err, &refusal) {
+			if holder := slices.IndexFunc(hosts, func(h *Host) bool { return h.Instance == refusal.Holder }); holder >= 0 {
+				if value, err = hosts[holder].call(ctx, method, params); errors.Is(err, ErrNoHost) {
+					return nil, fmt.Errorf("%w: %s, and does not answer", ErrNoHost, refusal.Message)
+				}
+			}
+		}
+		if !errors.Is(err, ErrNoHost) {
+			return value, err
+		}
+		if errors.Is(err, errHung) {
+			failure = err
+		}
+	}
+	if failure == nil {
+		failure = fmt.Errorf("%w: %s", ErrNoHost, hs.advice())
+	}
+	return nil, failure
+}

@@ -1,0 +1,248 @@
+/** @import { Adapter, Agent, ApprovalRequest, Context, Session, SessionEvent, TaskRecord } from './types.js' */
+import { randomUUID } from 'node:crypto'
+import { existsSync, rmSync } from 'node:fs'
+import { promptIds } from './ledger.mjs'
+import { ModelPicker } from './models.mjs'
+import { refuseIfHeldElsewhere } from './peers.mjs'
+import { Refusal, guarded, service } from './refusal.mjs'
+import { serialized } from './serial.mjs'
+import { readFolder, readJson, sessionFile } from './state.mjs'
+import { Task } from './task.mjs'
+import { holdApproval, holdQuestion, releaseHeld } from './waits.mjs'
+
+/** The tasks loaded in this process: finding and loading them, and telling listeners how they stand. */
+export class Tasks {
+  instance = randomUUID()
+  /** @type {Set<(live: object) => void>} */
+  listeners = new Set()
+  /** @type {Map<string, Task>} */
+  loaded = new Map()
+
+  /** Sessions that we are about to load, once no peer objects. @type {Set<string>} */
+  #claiming = new Set()
+  /** Sessions that we are loading. @type {Set<string>} */
+  #loading = new Set()
+  /** @type {Set<string>} */
+  #unannounced = new Set()
+  #revision = 0
+  #stopped = false
+
+  /**
+   * @param {Context} ctx
+   * @param {Adapter} adapter
+   */
+  constructor(ctx, adapter) {
+    this.ctx = ctx
+    this.adapter = adapter
+    this.models = new ModelPicker(ctx, adapter)
+  }
+
+  /** @returns {() => void} undoes it */
+  start() {
+    const { ctx } = this
+    ctx.on('agent/created', guarded(ctx, (/** @type {{agent: Agent}} */ { agent }) => this.#trackIfOurs(agent)))
+    ctx.on('agent/disposed', guarded(ctx, (/** @type {{agent: Agent}} */ { agent }) => this.#untrack(agent)))
+    ctx.on('agent/status', guarded(ctx, (/** @type {{agent: Agent}} */ { agent }) => this.#statusChanged(agent)))
+    const observe = guarded(ctx, (/** @type {Task} */ task, /** @type {SessionEvent} */ event) => task.observe(event))
+    ctx.on('session/event', (/** @type {Session} */ session, /** @type {SessionEvent} */ event) => {
+      const task = this.loaded.get(session.id)
+      if (task) observe(task, event)
+    })
+    // Prepended because the GUI's listener never calls the next one.
+    ctx.on('approval/request', (/** @type {ApprovalRequest} */ request, /** @type {() => Promise<string>} */ next) => {
+      const task = this.loaded.get(request.agent.id)
+      return task ? holdApproval(task, request, next) : next()
+    }, { prepend: true })
+    const unhook = this.adapter.onQuestion((request, next) => {
+      const task = this.loaded.get(request.agent?.id ?? '')
+      return task ? holdQuestion(task, request, next) : next()
+    })
+
+    /** @type {Agent[]} */
+    const agents = service(ctx, 'agents').list()
+    for (const agent of agents) guarded(ctx, () => this.#trackIfOurs(agent))()
+    for (const agent of agents) this.#countSubagent(agent, agent.status === 'running')
+
+    return () => {
+      this.#stopped = true
+      unhook()
+      releaseHeld()
+      for (const task of this.loaded.values()) guarded(ctx, () => task.release())()
+      this.loaded.clear()
+    }
+  }
+
+  /** Loads each task that a crash left with work, so that DSH closes its turn on disk. */
+  async recover() {
+    for (const { path, value } of readFolder('open')) {
+      if (this.#stopped) return
+      await this.withTask(value.sessionId, (task) => this.settle(task)).catch((error) => {
+        if (error.code === 'session-not-found') rmSync(path, { force: true })
+      })
+    }
+  }
+
+  /**
+   * Runs work on a session as one of our tasks, loading and adopting it if need be.
+   * Work on one session never overlaps.
+   * @template T
+   * @param {string} sessionId
+   * @param {(task: Task) => T | Promise<T>} work
+   * @returns {Promise<T>}
+   */
+  withTask(sessionId, work) {
+    return serialized(sessionId, async () => work(this.loaded.get(sessionId) ?? this.#track(await this.agent(sessionId))))
+  }
+
+  /**
+   * A session's agent, loaded if need be, without making it a task.
+   * @param {string} sessionId
+   * @returns {Promise<Agent>}
+   */
+  agent(sessionId) {
+    return serialized(`load ${sessionId}`, async () => {
+      const live = service(this.ctx, 'agents').get(sessionId) ?? (await this.#load(sessionId))
+      if (live.session.header.origin === 'subagent') throw new Refusal('subagent', "that session is a subagent's; use its parent")
+      return live
+    })
+  }
+
+  /**
+   * Answers a peer that wants to load a session. Of two that ask at once, the smaller instance id wins.
+   * @param {string} sessionId
+   * @param {string} asker
+   */
+  holds(sessionId, asker) {
+    if (this.#loading.has(sessionId) || service(this.ctx, 'agents').get(sessionId)) return true
+    if (this.instance < asker) return this.#claiming.has(sessionId)
+    this.#claiming.delete(sessionId)
+    return false
+  }
+
+  /**
+   * Brings a task to rest after a load or a turn: a lost pick is restored, a
+   * stranded request runs, and the log is written out.
+   * @param {Task} task
+   */
+  async settle(task) {
+    await this.restorePick(task)
+    task.resumeStranded()
+    const { seq } = task.ledger
+    await this.flush(task)
+    if (task.ledger.seq === seq) task.markSettled()
+  }
+
+  /** @param {Task} task */
+  async restorePick(task) {
+    const { unusedPick } = task.record
+    if (unusedPick && !task.pickApplied) await this.models.pick(task.agent.id, unusedPick)
+    task.pickApplied = true
+  }
+
+  /** @param {Task} task */
+  async flush(task) {
+    await service(this.ctx, 'sessions').flush(task.agent.session)
+  }
+
+  /**
+   * How a session stands now. A later state has a higher revision.
+   * @param {string} sessionId
+   */
+  live(sessionId) {
+    const base = { sessionId, instance: this.instance, revision: ++this.#revision }
+    const task = this.loaded.get(sessionId)
+    if (!task) return base
+    const { agent, ledger, record } = task
+    return {
+      ...base,
+      loaded: true,
+      running: agent.status === 'running',
+      seq: ledger.seq,
+      queued: promptIds(task.queue),
+      waits: [...task.waits.values()],
+      subagents: task.subagents.size,
+      approvalMode: record.approvalMode,
+      cwd: agent.session.header.cwd,
+      log: this.ctx.get('sessionPersistence')?.locate?.(agent.session.header),
+    }
+  }
+
+  /** @param {string} sessionId */
+  async #load(sessionId) {
+    this.#claiming.add(sessionId)
+    try {
+      await refuseIfHeldElsewhere(this.instance, sessionId)
+      if (!this.#claiming.has(sessionId)) throw new Refusal('held-elsewhere', 'another DSH process is loading this session; try again')
+      this.#loading.add(sessionId)
+      return await this.adapter.load(sessionId)
+    } finally {
+      this.#claiming.delete(sessionId)
+      this.#loading.delete(sessionId)
+    }
+  }
+
+  /** @param {Agent} agent */
+  #trackIfOurs(agent) {
+    if (existsSync(sessionFile('tasks', agent.id))) this.#track(agent)
+  }
+
+  /** @param {Agent} agent */
+  #track(agent) {
+    const known = this.loaded.get(agent.id)
+    if (known?.agent === agent) return known
+    if (this.#stopped) throw new Refusal('unloading', 'the plugin is being unloaded; try again')
+    /** @type {TaskRecord} */
+    const record = { sessionId: agent.id, reports: false, approvalMode: 'gui', requests: {}, ...readJson(sessionFile('tasks', agent.id)) }
+    const task = new Task(this.ctx, agent, this.adapter.events(agent.session), record, () => this.#announce(agent.id))
+    this.loaded.set(agent.id, task)
+    task.changed()
+    return task
+  }
+
+  /** @param {Agent} agent */
+  #untrack(agent) {
+    this.#countSubagent(agent, false)
+    const task = this.loaded.get(agent.id)
+    if (task?.agent !== agent) return
+    this.loaded.delete(agent.id)
+    task.changed()
+    task.release()
+  }
+
+  /** @param {Agent} agent */
+  async #statusChanged(agent) {
+    this.#countSubagent(agent, agent.status === 'running')
+    const task = this.loaded.get(agent.id)
+    task?.changed()
+    if (!task || agent.status !== 'idle') return
+    await serialized(agent.id, () => (this.loaded.get(agent.id) === task ? this.settle(task) : undefined))
+  }
+
+  /**
+   * @param {Agent} agent
+   * @param {boolean} running
+   */
+  #countSubagent(agent, running) {
+    for (let { header } = agent.session; header?.origin === 'subagent' && header.parentSession; ) {
+      const task = this.loaded.get(header.parentSession)
+      if (task) {
+        return task.countSubagent(agent.id, running)
+      }
+      header = this.ctx.get('agents')?.get(header.parentSession)?.session.header
+    }
+  }
+
+  /**
+   * Deferred, so that DSH's passing states (idle between two turns) are never announced.
+   * @param {string} sessionId
+   */
+  #announce(sessionId) {
+    if (this.listeners.size === 0 || this.#unannounced.has(sessionId)) return
+    this.#unannounced.add(sessionId)
+    setImmediate(guarded(this.ctx, () => {
+      this.#unannounced.delete(sessionId)
+      const live = this.live(sessionId)
+      for (const listener of this.listeners) listener(live)
+    }))
+  }
+}
