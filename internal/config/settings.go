@@ -1,0 +1,70 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"dshmcp/internal/lenient"
+)
+
+type setting struct {
+	key   string
+	tag   reflect.StructTag
+	value reflect.Value
+}
+
+func (c *Config) settings() (settings []setting) {
+	for field, value := range reflect.ValueOf(c).Elem().Fields() {
+		if key := field.Tag.Get("key"); key != "" {
+			settings = append(settings, setting{key, field.Tag, value})
+		}
+	}
+	return settings
+}
+
+// variables are the setting's names in the environment; a later one wins.
+func (s setting) variables() []string {
+	own := "DSHMCP_" + strings.ToUpper(strings.ReplaceAll(s.key, ".", "_"))
+	switch inherited := s.tag.Get("env"); inherited {
+	case "-":
+		return nil
+	case "":
+		return []string{own}
+	default:
+		return []string{inherited, own}
+	}
+}
+
+// Set changes one setting, and notes where the value came from.
+func (c *Config) Set(key string, value any, source string) error {
+	var keys []string
+	for _, s := range c.settings() {
+		if strings.EqualFold(s.key, key) {
+			c.sources[s.key] = source
+			return lenient.Assign(s.key, s.value, s.tag, value)
+		}
+		keys = append(keys, s.key)
+	}
+	return fmt.Errorf("unknown setting %q; the settings are %s", key, strings.Join(keys, ", "))
+}
+
+// Setting is a value in force.
+type Setting struct {
+	Key    string `json:"key"`
+	Value  any    `json:"value"`
+	Source string `json:"source"`
+}
+
+// Effective lists every setting. One tagged secret shows only whether it is set.
+func (c *Config) Effective() (effective []Setting) {
+	for _, s := range c.settings() {
+		value := s.value.Interface()
+		if s.tag.Get("secret") != "" && !s.value.IsZero() {
+			value = "(set)"
+		}
+		effective = append(effective, Setting{s.key, value, cmp.Or(c.sources[s.key], "default")})
+	}
+	return effective
+}

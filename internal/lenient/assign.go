@@ -1,0 +1,194 @@
+// Package lenient fills typed fields from values as models send them and people
+// type them. It takes what is unambiguous, and otherwise names the field and what it allows.
+//
+// Fields are described by tags: json (the name), doc, required, enum, min, max
+// and trim (spaces around text mean nothing). For lists, split takes text with
+// commas, and verbatim takes any text as one item. A required pointer may be empty.
+package lenient
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Decode fills the struct that target points to from a decoded JSON object, or from nil.
+func Decode(target, object any) error {
+	if object == nil {
+		object = map[string]any{}
+	}
+	return Assign("", reflect.ValueOf(target).Elem(), "", object)
+}
+
+// Assign sets one field. A nil value leaves it as it is.
+func Assign(name string, field reflect.Value, tag reflect.StructTag, value any) error {
+	if value == nil {
+		return nil
+	}
+	text, isText := value.(string)
+	text = strings.TrimSpace(text)
+	switch field.Kind() {
+	case reflect.Pointer:
+		if isText && text == "" && field.Type().Elem().Kind() != reflect.String {
+			return nil
+		}
+		field.Set(reflect.New(field.Type().Elem()))
+		return Assign(name, field.Elem(), tag, value)
+	case reflect.Interface:
+		field.Set(reflect.ValueOf(value))
+	case reflect.String:
+		return assignString(name, field, tag, value)
+	case reflect.Bool:
+		truth, err := strconv.ParseBool(strings.ToLower(strings.TrimSpace(fmt.Sprint(value))))
+		if err != nil {
+			return fmt.Errorf("%s must be true or false, not %s", name, quote(value))
+		}
+		field.SetBool(truth)
+	case reflect.Int, reflect.Int64:
+		return assignInt(name, field, tag, value)
+	case reflect.Slice:
+		return assignList(name, field, tag, value)
+	case reflect.Map, reflect.Struct:
+		object, ok := value.(map[string]any)
+		if !ok && (!isText || json.Unmarshal([]byte(text), &object) != nil) {
+			return fmt.Errorf("%s must be an object, not %s", cmp.Or(name, "arguments"), quote(value))
+		}
+		if field.Kind() == reflect.Struct {
+			return assignStruct(name, field, object)
+		}
+		field.Set(reflect.ValueOf(object))
+	default:
+		return fmt.Errorf("%s has a type that cannot be set: %s", name, field.Type())
+	}
+	return nil
+}
+
+func assignString(name string, field reflect.Value, tag reflect.StructTag, value any) error {
+	var text string
+	switch value := value.(type) {
+	case string:
+		text = value
+	case float64:
+		text = strconv.FormatFloat(value, 'f', -1, 64)
+	case int64, bool, json.Number:
+		text = fmt.Sprint(value)
+	default:
+		return fmt.Errorf("%s must be text, not %s", name, quote(value))
+	}
+	if tag.Get("trim") != "" || tag.Get("enum") != "" {
+		text = strings.TrimSpace(text)
+	}
+	if allowed := strings.Split(tag.Get("enum"), ","); allowed[0] != "" && text != "" {
+		i := slices.IndexFunc(allowed, func(option string) bool { return fold(option) == fold(text) })
+		if i < 0 {
+			return fmt.Errorf("%s must be one of %s, not %s", name, strings.Join(allowed, ", "), quote(value))
+		}
+		text = allowed[i]
+	}
+	field.SetString(text)
+	return nil
+}
+
+func assignInt(name string, field reflect.Value, tag reflect.StructTag, value any) error {
+	const largestExact = 1 << 53
+	least, most := bound(tag, "min", 0), bound(tag, "max", largestExact)
+	number, err := strconv.ParseFloat(strings.TrimSpace(fmt.Sprint(value)), 64)
+	if err != nil || number != math.Trunc(number) || number < float64(least) || number > float64(most) {
+		allowed := fmt.Sprintf("from %d to %d", least, most)
+		if most == largestExact {
+			allowed = fmt.Sprintf("of %d or more", least)
+		}
+		return fmt.Errorf("%s must be a whole number %s, not %s", name, allowed, quote(value))
+	}
+	field.SetInt(int64(number))
+	return nil
+}
+
+func bound(tag reflect.StructTag, key string, otherwise int64) int64 {
+	if limit, err := strconv.ParseInt(tag.Get(key), 10, 64); err == nil {
+		return limit
+	}
+	return otherwise
+}
+
+// assignList also takes one item alone, or a list written out as text.
+func assignList(name string, field reflect.Value, tag reflect.StructTag, value any) error {
+	items, ok := value.([]any)
+	if text, isText := value.(string); isText && tag.Get("verbatim") == "" {
+		if ok = json.Unmarshal([]byte(text), &items) == nil; !ok && tag.Get("split") != "" {
+			for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ' ' }) {
+				items = append(items, item)
+			}
+			ok = true
+		}
+	}
+	if !ok {
+		items = []any{value}
+	}
+	list := reflect.MakeSlice(field.Type(), len(items), len(items))
+	for i, item := range items {
+		if item == nil {
+			return fmt.Errorf("%s[%d] is null; leave it out", name, i)
+		}
+		if err := Assign(fmt.Sprintf("%s[%d]", name, i), list.Index(i), tag, item); err != nil {
+			return err
+		}
+	}
+	field.Set(list)
+	return nil
+}
+
+func assignStruct(name string, target reflect.Value, object map[string]any) error {
+	prefix := strings.TrimPrefix(name+".", ".")
+	fields := Fields(target.Type())
+	given := map[string]string{}
+	for _, key := range slices.Sorted(maps.Keys(object)) {
+		i := slices.IndexFunc(fields, func(field Field) bool { return fold(field.Name) == fold(key) })
+		if i < 0 {
+			names := make([]string, len(fields))
+			for i, field := range fields {
+				names[i] = field.Name
+			}
+			return fmt.Errorf("unknown argument %s; the arguments are [%s]", quote(prefix+key), strings.Join(names, ", "))
+		}
+		field := fields[i]
+		if object[key] == nil {
+			continue
+		}
+		if other := given[field.Name]; other != "" {
+			return fmt.Errorf("%s%s is given twice, as %s and %s; keep one", prefix, field.Name, other, key)
+		}
+		given[field.Name] = key
+		if err := Assign(prefix+field.Name, target.FieldByIndex(field.Index), field.Tag, object[key]); err != nil {
+			return err
+		}
+	}
+	for _, field := range fields {
+		value := target.FieldByIndex(field.Index)
+		blank := value.Kind() == reflect.String && strings.TrimSpace(value.String()) == "" || value.Kind() == reflect.Slice && value.Len() == 0
+		if field.Required() && (given[field.Name] == "" || blank) {
+			return fmt.Errorf("%s%s is required and must not be empty", prefix, field.Name)
+		}
+	}
+	return nil
+}
+
+var separators = strings.NewReplacer("_", "", "-", "")
+
+// fold makes session_id, SessionID and sessionId one name.
+func fold(name string) string { return separators.Replace(strings.ToLower(name)) }
+
+func quote(value any) string {
+	const longest = 80
+	text, _ := json.Marshal(value)
+	if len(text) > longest {
+		return strings.ToValidUTF8(string(text[:longest]), "") + "…"
+	}
+	return string(text)
+}
