@@ -1,0 +1,141 @@
+package actors
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"dshmcp/actors/status"
+	"dshmcp/internal/bridge"
+)
+
+const (
+	// An attach holds back a snapshot for loadPatience when a status hangs on it, else for peekPatience.
+	loadPatience = 5 * time.Second
+	peekPatience = time.Second
+	// unstreamedInterval is how often a host is asked while no stream from it is open.
+	unstreamedInterval = time.Second
+	// lagInterval is how often a log that trails its host is read, in case no file notification comes.
+	lagInterval = 100 * time.Millisecond
+	// stallAfter is ten times the longest lag seen under load.
+	stallAfter = 10 * time.Second
+)
+
+// hostState is what a task has heard from DSH.
+type hostState struct {
+	// live is nil when no host has spoken since its stream last closed.
+	live *bridge.Live
+	// err is why the last attach failed.
+	err     error
+	streams linked
+
+	// asked is set by an attach, and cleared by anything that may have outdated its answer.
+	asked bool
+	// attachingUntil is set while an attach is under way, and is when to stop waiting for it.
+	attachingUntil time.Time
+	askedAt        time.Time
+	retryAt        time.Time
+	failures       backoff
+
+	// apartSince is when the log, standing at apartSeq, was first seen to differ from the host.
+	apartSince time.Time
+	apartSeq   int64
+}
+
+func (h *hostState) loaded() bool { return h.live != nil && h.live.Loaded }
+
+func (h *hostState) logPath() string {
+	if !h.loaded() {
+		return ""
+	}
+	return h.live.Log.Path
+}
+
+func (h *hostState) take(live *bridge.Live) {
+	if h.live != nil && h.live.Instance == live.Instance {
+		if live.Revision > h.live.Revision {
+			h.live = live
+		}
+	} else if live.Loaded || !h.loaded() {
+		h.live = live
+	}
+}
+
+// relink asks again after any change to the host's stream, since a state may have been missed.
+func (h *hostState) relink(streams linked) {
+	if !h.loaded() || streams[h.live.Instance] != h.streams[h.live.Instance] {
+		h.asked, h.retryAt = false, time.Time{}
+	}
+	if h.live != nil && h.streams[h.live.Instance] != 0 && streams[h.live.Instance] == 0 {
+		h.live = nil
+	}
+	h.streams = streams
+}
+
+// retrySooner lets a new watcher see a DSH that has just come back.
+func (h *hostState) retrySooner() {
+	if errors.Is(h.err, bridge.ErrNoHost) {
+		h.retryAt = time.Time{}
+	}
+}
+
+func (h *hostState) attached(err error) {
+	h.attachingUntil, h.err = time.Time{}, err
+	if err == nil {
+		h.failures = 0
+		return
+	}
+	h.live = nil
+	if h.asked {
+		h.retryAt = time.Now().Add(h.failures.next())
+	}
+}
+
+// attach asks DSH how the session stands when that is not known, and with load
+// has DSH load it. It reports whether the snapshot should wait for the answer.
+func (t *task) attach(load bool) bool {
+	h := &t.host
+	due := !h.asked
+	if load && !h.loaded() {
+		due = !t.before(h.retryAt)
+	} else if h.loaded() && h.streams[h.live.Instance] == 0 {
+		due = due || !t.before(h.askedAt.Add(unstreamedInterval))
+	}
+	if due && h.attachingUntil.IsZero() {
+		h.asked, h.askedAt = true, time.Now()
+		h.attachingUntil = h.askedAt.Add(peekPatience)
+		if load {
+			h.attachingUntil, h.retryAt = h.askedAt.Add(loadPatience), h.askedAt.Add(unstreamedInterval)
+		}
+		system, self, params := t.system, t.self, map[string]any{"sessionId": t.sessionID, "load": load}
+		system.spawn(func(ctx context.Context) { system.send(self, attachDone{system.Call(ctx, "attach", params, nil)}) })
+	}
+	return !h.loaded() && t.before(h.attachingUntil)
+}
+
+func (t *task) evidence() status.Evidence {
+	h := &t.host
+	evidence := status.Evidence{LogFault: t.logFault}
+	switch {
+	case h.loaded():
+		evidence.Host = &h.live.Host
+	case errors.Is(h.err, bridge.ErrNoHost):
+		evidence.NoHost = h.err.Error()
+	case h.err != nil:
+		evidence.NoHost = "DSH cannot load the session: " + h.err.Error()
+	default:
+		evidence.NoHost = "DSH has not said how the session stands; it may be busy or stopping"
+	}
+	seq := t.history.Seq()
+	if evidence.Host == nil || evidence.Host.Seq == seq || t.logFault != "" {
+		h.apartSince = time.Time{}
+		return evidence
+	}
+	if h.apartSince.IsZero() || h.apartSeq != seq {
+		h.apartSince, h.apartSeq = time.Now(), seq
+	}
+	if evidence.Stalled = !t.before(h.apartSince.Add(stallAfter)); !evidence.Stalled {
+		t.before(time.Now().Add(lagInterval))
+	}
+	return evidence
+}

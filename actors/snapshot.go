@@ -1,0 +1,151 @@
+package actors
+
+import (
+	"cmp"
+	"fmt"
+
+	"dshmcp/actors/status"
+	"dshmcp/internal/bridge"
+	"dshmcp/logtail"
+	"dshmcp/persistence"
+)
+
+// Snapshot is a session as its actor judged it at one moment. It is never changed.
+type Snapshot struct {
+	// Err is set, and the rest may be stale, when the database could not be read.
+	Err error
+	// Task carries a fresh Summary. It has no Origin when the session is not a task.
+	Task persistence.Task
+	// Requests are oldest first: the prompts that the session had before our first, then ours.
+	Requests []Request
+	Mailbox  persistence.Mailbox
+	// Cursors are by caller.
+	Cursors map[string]persistence.Cursor
+	// Live is nil unless a host has the session loaded as a task.
+	Live *bridge.Live
+	// Header is nil when no log could be read, and LogFault then says why.
+	Header   *logtail.Header
+	LogFault string
+	// Seq is the last inbox or turn event, and LastSeq the last event of any kind.
+	Seq, LastSeq int64
+	Title        string
+	Route        logtail.Route
+	Usage        logtail.Tokens
+	Warnings     []string
+
+	turnOpen bool
+}
+
+// Request is a prompt and how it stands.
+type Request struct {
+	// Record has no State for a prompt that is known only from the log.
+	Record persistence.Request
+	status.View
+}
+
+// Current is the request that gives the task its status: the oldest unfinished, else the newest.
+func (s *Snapshot) Current() (current Request, found bool) {
+	for _, current = range s.Requests {
+		if !current.Status.Final() {
+			break
+		}
+	}
+	return current, len(s.Requests) > 0
+}
+
+// Stored is the task with a summary that is safe to keep. While a turn is open
+// the log's length does not vouch for it, so it is kept with no status.
+func (s *Snapshot) Stored() persistence.Task {
+	task := s.Task
+	if s.turnOpen {
+		task.Status = ""
+	}
+	return task
+}
+
+func (t *task) snapshot() *Snapshot {
+	record := cmp.Or(t.record, &record{task: persistence.Task{SessionID: t.sessionID}})
+	snapshot := newSnapshot(*record, &t.history, t.cursor, t.evidence())
+	snapshot.Err, snapshot.Mailbox, snapshot.Task.LogSize = t.recordErr, t.mailbox, t.logSize
+	if t.host.loaded() {
+		snapshot.Live = t.host.live
+	}
+	if t.mailboxErr != nil {
+		snapshot.Warnings = append(snapshot.Warnings, t.mailboxErr.Error())
+	}
+	if t.mailbox.Damaged > 0 {
+		snapshot.Warnings = append(snapshot.Warnings, fmt.Sprintf("%d damaged lines of the report file were skipped", t.mailbox.Damaged))
+	}
+	return snapshot
+}
+
+// FoldFile judges any session log with no host and no record.
+func FoldFile(path string) (*Snapshot, error) {
+	var history status.History
+	cursor, err := logtail.Scan(path, logtail.Brief, history.Apply)
+	if cursor.Header == nil {
+		return nil, err
+	}
+	evidence := status.Evidence{NoHost: "the log has no ending for it, and no DSH was asked whether it is still live"}
+	if err != nil {
+		evidence.LogFault = err.Error()
+	}
+	task := persistence.Task{SessionID: cursor.Header.ID, Name: history.Title, Workspace: cursor.Header.Cwd, CreatedAt: cursor.Header.CreatedAt}
+	return newSnapshot(record{task: task}, &history, cursor, evidence), nil
+}
+
+func newSnapshot(record record, history *status.History, cursor logtail.Cursor, evidence status.Evidence) *Snapshot {
+	s := &Snapshot{
+		Task: record.task, Cursors: record.cursors, Header: cursor.Header, LogFault: evidence.LogFault,
+		Seq: history.Seq(), LastSeq: cursor.LastSeq, Title: history.Title, Route: history.Meter.Route, Usage: history.Meter.Own,
+		turnOpen: history.TurnOpen(),
+	}
+	for _, request := range append(earlierPrompts(record, history), record.requests...) {
+		s.Requests = append(s.Requests, Request{request, status.Judge(history, status.Request{
+			ID:          request.ID,
+			Unconfirmed: request.State == persistence.Sending,
+			Unsent:      request.State == persistence.Unsent,
+			DeadlineAt:  request.DeadlineAt,
+		}, evidence)})
+	}
+	if s.Header != nil && s.Header.Version > logtail.NewestFormat {
+		s.Warnings = append(s.Warnings, fmt.Sprintf("the log has format v%d, newer than this dshmcp knows (v%d), and was read as far as its events are recognised; upgrade dshmcp",
+			s.Header.Version, logtail.NewestFormat))
+	}
+
+	current, found := s.Current()
+	switch {
+	case found:
+		s.Task.Status = string(current.Status)
+	case s.LogFault != "":
+		s.Task.Status = string(status.Unknown)
+	default:
+		s.Task.Status = string(status.Pending)
+	}
+	s.Task.LogPath = cmp.Or(cursor.Path, s.Task.LogPath)
+	s.Task.Tokens, s.Task.ActiveAt = s.Usage.Total, max(s.Task.ActiveAt, cursor.LastTime)
+	if s.Route.Model != "" {
+		s.Task.Model = s.Route.Provider + "/" + s.Route.Model
+	}
+	return s
+}
+
+// earlierPrompts are those that a session had before it was adopted or imported.
+// Their baselineSeq is the log position before them, which is what DSH_MCP issued.
+func earlierPrompts(record record, history *status.History) (earlier []persistence.Request) {
+	if record.task.Origin == persistence.Created && len(record.requests) > 0 && record.requests[0].BaselineSeq == 1 {
+		return nil
+	}
+	for _, prompt := range history.Prompts() {
+		for _, ours := range record.requests {
+			if prompt.ID == ours.ID {
+				return earlier
+			}
+		}
+		if len(record.requests) > 0 && prompt.Seq > record.requests[0].BaselineSeq {
+			break
+		}
+		earlier = append(earlier, persistence.Request{ID: prompt.ID, SessionID: record.task.SessionID, BaselineSeq: prompt.Seq - 1, CreatedAt: prompt.Time})
+	}
+	return earlier
+}

@@ -1,0 +1,88 @@
+package actors
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"dshmcp/logtail"
+	"dshmcp/persistence"
+)
+
+// readLog is a variable so that a test can make a tailer panic.
+var readLog = logtail.Read
+
+// record is what the database holds of one session.
+type record struct {
+	// task has no Origin when the session is not one of ours.
+	task     persistence.Task
+	requests []persistence.Request
+	cursors  map[string]persistence.Cursor
+}
+
+// tailer does a task's reading. Each request names its positions, which live in
+// the task, so a replacement resumes where a failed tailer stopped.
+type tailer struct {
+	system    *System
+	sessionID string
+	follower  logtail.Follower
+}
+
+func (t *tailer) Receive(ctx actor.Context) {
+	switch message := ctx.Message().(type) {
+	case *actor.Started:
+		parent := ctx.Parent()
+		t.follower.Changed = func() { t.system.send(parent, stir{}) }
+	case *actor.Stopping:
+		t.system.notifier.Forget(&t.follower)
+	case read:
+		// The order matters. A request recorded as sent is in the log that is read
+		// after it, and an ended turn's reports are in the mailbox that is read after that.
+		record, err := t.readRecord()
+		ctx.Send(ctx.Parent(), recordRead{record, err})
+		result := logRead{batch: logtail.Batch{Cursor: message.cursor}}
+		path, err := t.locate(message, record.task)
+		if err == nil {
+			result.batch, err = readLog(path, message.cursor, logtail.Brief)
+		}
+		result.logErr = err
+		result.mailbox, result.mailboxErr = t.system.options.Store.ReadMailbox(t.sessionID, message.mailbox)
+		if err != nil && !errors.As(err, new(*logtail.CorruptError)) {
+			path = ""
+		}
+		if !result.batch.More {
+			t.system.notifier.Follow(&t.follower, path, result.batch.Size)
+		}
+		ctx.Send(ctx.Parent(), result)
+	}
+}
+
+func (t *tailer) readRecord() (r record, err error) {
+	ctx, store := context.Background(), t.system.options.Store
+	if r.task, err = store.Task(ctx, t.sessionID); errors.Is(err, persistence.ErrNoTask) {
+		return record{task: persistence.Task{SessionID: t.sessionID}}, nil
+	}
+	if err == nil {
+		r.requests, err = store.Requests(ctx, t.sessionID)
+	}
+	if err == nil {
+		r.cursors, err = store.Cursors(ctx, t.sessionID)
+	}
+	return r, err
+}
+
+// locate looks afresh each time, since a migration puts a newer generation beside the log.
+func (t *tailer) locate(message read, task persistence.Task) (string, error) {
+	for _, known := range []string{message.hostLogPath, message.cursor.Path, task.LogPath} {
+		if known == "" {
+			continue
+		}
+		if path, err := logtail.Newest(filepath.Dir(known)); !errors.Is(err, fs.ErrNotExist) {
+			return path, err
+		}
+	}
+	return logtail.Find(t.system.options.SessionsDir, t.sessionID, task.Workspace)
+}

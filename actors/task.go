@@ -1,0 +1,205 @@
+package actors
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"dshmcp/actors/status"
+	"dshmcp/logtail"
+	"dshmcp/persistence"
+)
+
+const (
+	// restAfter is how long an actor outlives its last watcher and its last open request.
+	restAfter = 30 * time.Second
+	// tailerPatience is how many failures in a row are hidden from watchers.
+	tailerPatience = 5
+)
+
+// task owns one session's status machine, log cursor and mailbox position.
+// Every message leads to a read, and every read that reaches the end of the log
+// to a judgement, so no snapshot is older than the news that caused it.
+type task struct {
+	system    *System
+	sessionID string
+	self      *actor.PID
+
+	// record is nil until it has been read once.
+	record    *record
+	recordErr error
+	history   status.History
+	cursor    logtail.Cursor
+	logSize   int64
+	logFault  string
+	mailbox   persistence.Mailbox
+	// mailboxErr is why the last read of the mailbox failed.
+	mailboxErr error
+
+	tailer         *actor.PID // nil while a failed one is backing off
+	tailerFailures backoff
+	// reads counts those asked for. At most one is under way; stirred asks for another after it.
+	reads            int
+	reading, stirred bool
+
+	host   hostState
+	chores chores
+
+	// watchers maps each to the first read that began after it came.
+	watchers map[*Watcher]int
+	watches  int
+	usedAt   time.Time
+	// wakeAt is when the next judgement is due if no message comes first.
+	wakeAt time.Time
+	timer  *time.Timer
+}
+
+func newTask(system *System, sessionID string, streams linked) *task {
+	return &task{system: system, sessionID: sessionID, host: hostState{streams: streams}, chores: chores{}, watchers: map[*Watcher]int{}, usedAt: time.Now()}
+}
+
+func (t *task) Receive(ctx actor.Context) {
+	switch message := ctx.Message().(type) {
+	case *actor.Started, respawnTailer:
+		t.self = ctx.Self()
+		t.tailer = ctx.Spawn(t.system.props(&tailer{system: t.system, sessionID: t.sessionID}))
+		if t.tailerFailures == 0 {
+			return // a watch is on its way
+		}
+	case *actor.Stopping:
+		t.stopTimer()
+		t.tailer = nil
+	case watch:
+		t.watchers[message.watcher] = t.reads + 1
+		t.watches++
+		t.host.retrySooner()
+	case unwatch:
+		delete(t.watchers, message.watcher)
+		t.usedAt = time.Now()
+	case liveChanged:
+		t.host.take(message.live)
+	case linked:
+		t.host.relink(message)
+	case attachDone:
+		t.host.attached(message.err)
+	case choreDone:
+		t.chores.finish(message, t.reads+1)
+	case recordRead:
+		if t.recordErr = message.err; message.err == nil {
+			t.record = &message.record
+		}
+		return
+	case logRead:
+		t.fold(message)
+		if !message.batch.More {
+			t.judge()
+			if !t.stirred {
+				return
+			}
+		}
+	case stir:
+	default:
+		return
+	}
+	t.read()
+}
+
+func (t *task) read() {
+	if t.stirred = t.reading || t.tailer == nil; t.stirred {
+		return
+	}
+	t.reading = true
+	t.reads++
+	t.system.send(t.tailer, read{cursor: t.cursor, mailbox: t.mailbox, hostLogPath: t.host.logPath()})
+}
+
+func (t *task) fold(result logRead) {
+	t.reading, t.tailerFailures = false, 0
+	t.mailbox, t.mailboxErr = result.mailbox, result.mailboxErr
+	batch := result.batch
+	t.logFault = ""
+	switch header := batch.Cursor.Header; {
+	case header != nil && header.ID != t.sessionID:
+		t.logFault = fmt.Sprintf("the log %s belongs to another session, %q", batch.Cursor.Path, header.ID)
+		batch = logtail.Batch{Restarted: true}
+	case errors.Is(result.logErr, fs.ErrNotExist):
+		t.logFault = "the session log is missing: it was deleted, or DSH stores sessions in another backend than JSONL"
+		batch = logtail.Batch{Restarted: true}
+	case errors.As(result.logErr, new(*logtail.CorruptError)):
+		t.logFault = result.logErr.Error()
+	case result.logErr != nil:
+		t.logFault = "the session log cannot be read: " + result.logErr.Error()
+	}
+	if batch.Restarted {
+		t.history = status.History{}
+	}
+	for _, event := range batch.Events {
+		t.history.Apply(event)
+	}
+	t.cursor, t.logSize = batch.Cursor, batch.Size
+}
+
+// judge starts whatever the task's state calls for and, unless that would soon
+// change the answer, tells the watchers.
+func (t *task) judge() {
+	t.wakeAt = time.Time{}
+	snapshot := t.snapshot()
+	unfinished, active := false, false
+	for _, request := range snapshot.Requests {
+		unfinished = unfinished || !request.Status.Final()
+		active = active || !request.Status.Final() && request.Status != status.Unknown
+	}
+	// Loading makes a session a task, and cannot help a log that is damaged.
+	attaching := t.attach(unfinished && snapshot.Task.Origin != "" && t.logFault == "")
+	measuring := t.startChores(snapshot)
+	if !attaching && !measuring {
+		for watcher, firstRead := range t.watchers {
+			if t.reads >= firstRead {
+				watcher.deliver(snapshot)
+			}
+		}
+	}
+	// A running task is followed even unwatched, so that its changes are measured as it ends.
+	if len(t.watchers) == 0 && !active && !measuring && !t.before(t.usedAt.Add(restAfter)) {
+		t.system.send(t.system.root, resting{t.sessionID, t.watches})
+	}
+	t.stopTimer()
+	if !t.wakeAt.IsZero() {
+		t.timer = t.system.sendAfter(time.Until(t.wakeAt), t.self, stir{})
+	}
+}
+
+// before reports whether a moment is still to come and, if so, books a judgement for it.
+func (t *task) before(moment time.Time) bool {
+	if !time.Now().Before(moment) {
+		return false
+	}
+	if t.wakeAt.IsZero() || moment.Before(t.wakeAt) {
+		t.wakeAt = moment
+	}
+	return true
+}
+
+func (t *task) stopTimer() {
+	if t.timer != nil {
+		t.timer.Stop()
+	}
+}
+
+// HandleFailure replaces a failed tailer after a capped backoff of this task's own.
+// protoactor's delayed restart is not used: it can revive an actor that is stopping.
+func (t *task) HandleFailure(_ *actor.ActorSystem, supervisor actor.Supervisor, failed *actor.PID, _ *actor.RestartStatistics, reason, _ any) {
+	supervisor.StopChildren(failed)
+	if t.tailer == nil {
+		return
+	}
+	t.tailer, t.reading = nil, false
+	t.system.sendAfter(t.tailerFailures.next(), t.self, respawnTailer{})
+	if t.tailerFailures >= tailerPatience {
+		t.logFault = fmt.Sprintf("reading the session log keeps failing: %v", reason)
+		t.judge()
+	}
+}
