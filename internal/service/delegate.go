@@ -1,0 +1,194 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+	"unicode"
+
+	"dshmcp/actors/status"
+	"dshmcp/internal/gitwork"
+	"dshmcp/internal/paths"
+	"dshmcp/logtail"
+	"dshmcp/persistence"
+)
+
+const (
+	// MaxInstructionBytes is about a million tokens, more than a model's context holds.
+	MaxInstructionBytes = 4 << 20
+	maxNameLength       = 60
+
+	briefing = "A coordinator delegated this task and reads your final answer. Before then, use report_to_codex for a milestone, " +
+		"a finding, a blocker or a question, never as a heartbeat. A report does not pause the task, and grants nothing."
+	worktreeBriefing = " You are in a Git worktree of your own. Edit freely, but do not add, commit or stash: the sandbox denies it, and the user will apply your changes."
+)
+
+// Delegation is a request to be made.
+type Delegation struct {
+	Instruction     string `json:"instruction" required:"yes" doc:"The work, with its context and what counts as done."`
+	TaskName        string `json:"taskName" trim:"yes" doc:"Short title for a new task."`
+	Workspace       string `json:"workspace" trim:"yes" doc:"Absolute project directory for a new task."`
+	SessionID       string `json:"sessionId" trim:"yes" doc:"Continue this task instead of starting one."`
+	Mode            string `json:"mode" enum:"queue,steer" doc:"queue (default): run after the current turn. steer: join it."`
+	AgentPreset     string `json:"agentPreset" trim:"yes" doc:"DSH preset for a new task."`
+	Model           string `json:"model" trim:"yes" doc:"id or provider/id from dsh_models. Omit unless the user chose."`
+	Provider        string `json:"provider" trim:"yes"`
+	ReasoningEffort string `json:"reasoningEffort" trim:"yes"`
+	Takeover        *bool  `json:"takeover" doc:"true (default): the agent's questions come to you. false: to DSH's GUI."`
+	IdempotencyKey  string `json:"idempotencyKey" trim:"yes" doc:"Unique to this request; a retry with it never runs twice."`
+	Worktree        bool   `json:"worktree" doc:"Work in a new Git worktree of HEAD, apart from other tasks."`
+	DeadlineMs      int64  `json:"deadlineMs" doc:"Cancel the request this long after it is made."`
+	MaxTokens       int64  `json:"maxTokens" doc:"Cancel the request once it has used this many, cached input included."`
+}
+
+// Receipt says that a request is durable.
+type Receipt struct {
+	SessionID       string        `json:"sessionId"`
+	RequestID       string        `json:"requestId"`
+	Status          status.Status `json:"status"`
+	BaselineSeq     int64         `json:"baselineSeq"`
+	AfterMessageSeq int64         `json:"afterMessageSeq"`
+	Worktree        *Checkout     `json:"worktree,omitempty"`
+	Notes           []string      `json:"notes,omitempty"`
+}
+
+// Checkout names a task's worktree.
+type Checkout struct {
+	Path   string `json:"path"`
+	Branch string `json:"branch"`
+}
+
+// Delegate sends an instruction to a new or an existing task, exactly once.
+func (s *Service) Delegate(ctx context.Context, caller string, d Delegation) (Receipt, error) {
+	if strings.TrimSpace(d.Instruction) == "" {
+		return Receipt{}, errors.New("instruction is required and must not be empty")
+	}
+	if len(d.Instruction) > MaxInstructionBytes {
+		return Receipt{}, fmt.Errorf("instruction is %d bytes, over the limit of %d; put the material in a file and name that", len(d.Instruction), MaxInstructionBytes)
+	}
+	// A caller that goes away must not leave a request half made.
+	ctx = context.WithoutCancel(ctx)
+	task, route, err := s.target(ctx, d)
+	if err != nil {
+		return Receipt{}, err
+	}
+	task.Takeover = d.Takeover == nil || *d.Takeover
+	mode := cmp.Or(d.Mode, "queue")
+	p := Prompt{Caller: caller, Task: task, Key: d.IdempotencyKey, Mode: mode, Text: d.Instruction, delegation: &d}
+	p.Identity = []any{task.SessionID, task.Workspace, d.Instruction, mode, strings.ToLower(d.AgentPreset), d.Worktree}
+	if task.SessionID != "" {
+		p.Identity = []any{task.SessionID, d.Instruction, mode}
+	}
+	if p.model, err = s.modelFor(ctx, d, route, task.SessionID == ""); err != nil {
+		return Receipt{}, err
+	}
+	if d.Model != "" || d.Provider != "" || d.ReasoningEffort != "" {
+		p.Identity = append(p.Identity, p.model)
+	}
+	return s.Send(ctx, p)
+}
+
+// target returns the task that d is for, with no SessionID if it is yet to be
+// created, and the model that its session uses.
+func (s *Service) target(ctx context.Context, d Delegation) (task persistence.Task, route logtail.Route, err error) {
+	if d.SessionID == "" {
+		given := cmp.Or(d.Workspace, s.Config.DefaultWorkspace)
+		if given == "" {
+			if given, err = os.Getwd(); err != nil {
+				return task, route, fmt.Errorf("workspace was omitted and the server's directory is gone: %w", err)
+			}
+		}
+		task = persistence.Task{Name: s.taskName(cmp.Or(d.TaskName, d.Instruction)), Origin: persistence.Created, CreatedAt: time.Now().UnixMilli()}
+		task.Workspace, err = paths.Directory("workspace", given)
+		return task, route, err
+	}
+
+	if task, route, err = s.Adopt(ctx, d.SessionID); err != nil {
+		return task, route, err
+	}
+	if task.Origin == persistence.Adopted && d.TaskName != "" {
+		task.Name = s.taskName(d.TaskName)
+	}
+	if d.Worktree && task.Worktree == "" {
+		return task, route, errors.New("worktree applies only to a new task; omit sessionId or worktree")
+	}
+	if d.Workspace != "" {
+		workspace, err := paths.Directory("workspace", d.Workspace)
+		if err != nil {
+			return task, route, err
+		}
+		if !paths.Same(workspace, task.Workspace) && !paths.Same(workspace, workingDir(task)) {
+			return task, route, fmt.Errorf("workspace %q is not that of task %s, which is %q; omit it, or omit sessionId for a new task", d.Workspace, task.SessionID, task.Workspace)
+		}
+	}
+	return task, route, nil
+}
+
+// Adopt returns the task for any DSH session and the model that it uses. A
+// session that is not a task yet is recorded as one by its first request.
+func (s *Service) Adopt(ctx context.Context, id string) (task persistence.Task, route logtail.Route, err error) {
+	task, err = s.Resolve(ctx, id)
+	unknown := errors.Is(err, persistence.ErrNoTask)
+	if unknown {
+		task.SessionID = id
+	} else if err != nil {
+		return task, route, err
+	}
+	snapshot, readErr := s.Snapshot(ctx, task.SessionID)
+	if readErr != nil {
+		return task, route, readErr
+	}
+	if unknown {
+		if snapshot.Header == nil {
+			return task, route, err
+		}
+		task = persistence.Task{
+			SessionID: id, Name: s.taskName(cmp.Or(snapshot.Title, id)), Workspace: snapshot.Header.Cwd,
+			Origin: persistence.Adopted, CreatedAt: snapshot.Header.CreatedAt,
+		}
+	}
+	// Our first baselineSeq must lie above those of the prompts that the session already has.
+	if task.LastBaseline == 0 && len(snapshot.Requests) > 0 {
+		task.LastBaseline = snapshot.LastSeq
+	}
+	return task, snapshot.Route, nil
+}
+
+// taskName is the first line of a text, without the title prefix or control codes.
+func (s *Service) taskName(text string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(text), s.Config.TitlePrefix)), "\n")
+	words := strings.FieldsFunc(clip(line, 8*maxNameLength), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) || r == '\ufeff' })
+	name := []rune(strings.Join(words, " "))
+	return cmp.Or(strings.TrimSpace(string(name[:min(len(name), maxNameLength)])), "task")
+}
+
+// preface returns a task's first message, and its title if it is ours to name.
+func (s *Service) preface(task persistence.Task, instruction string) (text, title string) {
+	text = instruction + "\n\n" + briefing
+	if task.Worktree != "" {
+		text += worktreeBriefing
+	}
+	if task.Origin != persistence.Created {
+		return text, ""
+	}
+	title = s.Config.TitlePrefix + task.Name
+	return title + "\n\n" + text, title
+}
+
+// WorktreeOf returns a task's own checkout, if it has one.
+func WorktreeOf(task persistence.Task) (worktree gitwork.Worktree, found bool) {
+	found = decodeStored(task.Worktree, &worktree)
+	return worktree, found
+}
+
+// workingDir is where a task's agent works.
+func workingDir(task persistence.Task) string {
+	if worktree, found := WorktreeOf(task); found {
+		return worktree.Dir
+	}
+	return task.Workspace
+}

@@ -1,0 +1,175 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"dshmcp/internal/bridge"
+	"dshmcp/logtail"
+	"dshmcp/persistence"
+)
+
+// Catalog is the models that DSH can route to.
+type Catalog struct {
+	Default logtail.Route `json:"default"`
+	// Preference is the saved choice for new tasks.
+	Preference *logtail.Route `json:"preference,omitempty"`
+	Providers  []Provider     `json:"providers"`
+	Failures   []any          `json:"failures"`
+	// Omitted counts the models that were cut to fit the reply.
+	Omitted int `json:"omittedModels,omitempty"`
+}
+
+// Provider is one route to models.
+type Provider struct {
+	ID     string  `json:"id"`
+	Name   string  `json:"name"`
+	Models []Model `json:"models"`
+}
+
+// Model is one model of a provider.
+type Model struct {
+	ID        string `json:"id"`
+	Name      string `json:"name"`
+	Reasoning *struct {
+		Efforts []struct {
+			ID string `json:"id"`
+		} `json:"efforts"`
+		DefaultEffort string `json:"defaultEffort,omitempty"`
+	} `json:"reasoning,omitempty"`
+}
+
+// Models asks DSH for its catalog.
+func (s *Service) Models(ctx context.Context) (Catalog, error) {
+	var reply struct {
+		Default  logtail.Route `json:"default"`
+		Groups   []Provider    `json:"groups"`
+		Failures []any         `json:"failures"`
+	}
+	if _, err := s.callAgain(ctx, "catalog", nil, &reply); err != nil {
+		return Catalog{}, err
+	}
+	preference, err := s.ModelPreference(ctx)
+	return Catalog{Default: reply.Default, Preference: preference, Providers: orEmpty(reply.Groups), Failures: orEmpty(reply.Failures)}, err
+}
+
+// Fit drops models from the longest lists until the catalog is within a limit.
+func (c Catalog) Fit(limit int) Catalog {
+	for len(Encode(c)) > limit && len(c.Providers) > 0 {
+		longest := slices.MaxFunc(c.Providers, func(a, b Provider) int { return len(a.Models) - len(b.Models) })
+		i := slices.IndexFunc(c.Providers, func(p Provider) bool { return p.ID == longest.ID })
+		if len(longest.Models) == 0 {
+			c.Providers, c.Failures = slices.Delete(c.Providers, i, i+1), c.Failures[:0]
+			continue
+		}
+		kept := len(longest.Models) * 9 / 10
+		c.Omitted += len(longest.Models) - kept
+		c.Providers[i].Models = longest.Models[:kept]
+	}
+	return c
+}
+
+// ModelPreference returns the saved choice for new tasks, or nil.
+func (s *Service) ModelPreference(ctx context.Context) (preference *logtail.Route, err error) {
+	stored, err := s.Store.Preference(ctx, persistence.ModelPreference)
+	decodeStored(stored, &preference)
+	return preference, err
+}
+
+// SetModelPreference checks a choice against DSH's catalog and saves it. An empty choice clears it.
+func (s *Service) SetModelPreference(ctx context.Context, choice logtail.Route) (*logtail.Route, error) {
+	if choice == (logtail.Route{}) {
+		return nil, s.Store.SetPreference(ctx, persistence.ModelPreference, "")
+	}
+	catalog, err := s.Models(ctx)
+	if err != nil {
+		return nil, err
+	}
+	route, err := catalog.Find(choice, *cmp.Or(catalog.Preference, &catalog.Default))
+	if err != nil {
+		return nil, err
+	}
+	return &route, s.Store.SetPreference(ctx, persistence.ModelPreference, string(Encode(route)))
+}
+
+// modelFor returns the model to pick for a request, or nil to leave the session's as it is.
+func (s *Service) modelFor(ctx context.Context, d Delegation, current logtail.Route, isNew bool) (*logtail.Route, error) {
+	choice, whose := logtail.Route{Provider: d.Provider, Model: d.Model, ReasoningEffort: d.ReasoningEffort}, ""
+	if isNew && d.Model == "" {
+		preference, err := s.ModelPreference(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if preference != nil {
+			current, whose = *preference, "the saved preference (dshmcp model) no longer works: "
+			if choice != (logtail.Route{}) {
+				whose = ""
+			} else {
+				choice = *preference
+			}
+		}
+	}
+	if choice == (logtail.Route{}) {
+		return nil, nil
+	}
+	catalog, err := s.Models(ctx)
+	if errors.Is(err, bridge.ErrNoHost) || errors.Is(err, bridge.ErrInDoubt) {
+		return nil, fmt.Errorf("%w. This call sent nothing", err)
+	} else if err != nil {
+		return nil, err
+	}
+	route, err := catalog.Find(choice, cmp.Or(current, catalog.Default))
+	if err != nil {
+		return nil, fmt.Errorf("%s%w", whose, err)
+	}
+	return &route, nil
+}
+
+// Find returns the one model that a choice names, in the catalog's spelling.
+// A choice with no model keeps that of current. DSH itself accepts any model id.
+func (c Catalog) Find(choice, current logtail.Route) (logtail.Route, error) {
+	if choice.Model == "" {
+		choice.Model, choice.Provider = current.Model, cmp.Or(choice.Provider, current.Provider)
+	}
+	type candidate struct {
+		provider string
+		Model
+	}
+	var all, matches []string
+	var match candidate
+	for _, provider := range c.Providers {
+		for _, model := range provider.Models {
+			name := provider.ID + "/" + model.ID
+			all = append(all, name)
+			named := strings.EqualFold(choice.Model, model.ID) || strings.EqualFold(choice.Model, name)
+			if named && (choice.Provider == "" || strings.EqualFold(choice.Provider, provider.ID)) {
+				matches, match = append(matches, name), candidate{provider.ID, model}
+			}
+		}
+	}
+	given := strings.TrimPrefix(choice.Provider+"/"+choice.Model, "/")
+	switch {
+	case len(matches) == 0:
+		return choice, fmt.Errorf("model %q is not in DSH's catalog; use one of %s", clip(given, 100), clip(strings.Join(all, ", "), 2000))
+	case len(matches) > 1:
+		return choice, fmt.Errorf("model %q is ambiguous; give provider, for one of %s", given, strings.Join(matches, ", "))
+	}
+	route := logtail.Route{Provider: match.provider, Model: match.ID}
+	if choice.ReasoningEffort == "" {
+		return route, nil
+	}
+	var efforts []string
+	if match.Reasoning != nil {
+		for _, effort := range match.Reasoning.Efforts {
+			if efforts = append(efforts, effort.ID); strings.EqualFold(effort.ID, choice.ReasoningEffort) {
+				route.ReasoningEffort = effort.ID
+				return route, nil
+			}
+		}
+	}
+	return route, fmt.Errorf("reasoningEffort %q is not one that %s has; omit it, or use one of [%s]", clip(choice.ReasoningEffort, 100), matches[0], strings.Join(efforts, ", "))
+}

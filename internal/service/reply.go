@@ -1,0 +1,163 @@
+package service
+
+import (
+	"encoding/json"
+	"strings"
+
+	"dshmcp/actors"
+	"dshmcp/actors/status"
+	"dshmcp/internal/gitwork"
+	"dshmcp/logtail"
+	"dshmcp/persistence"
+)
+
+const parkedAdvice = "the turn before it was cut short, so DSH holds the queue: dsh_cancel runs it now, dsh_cancel with clearQueue withdraws it, and a new dsh_delegate runs after it"
+
+// State is how one request stands, in the words of a reply.
+type State struct {
+	SessionID   string        `json:"sessionId"`
+	TaskName    string        `json:"taskName,omitempty"`
+	RequestID   string        `json:"requestId"`
+	BaselineSeq int64         `json:"baselineSeq"`
+	Status      status.Status `json:"status"`
+
+	Reason        string         `json:"reason,omitempty"`
+	PendingReason string         `json:"pendingReason,omitempty"`
+	Next          string         `json:"next,omitempty"`
+	Phase         string         `json:"phase,omitempty"`
+	PendingTool   string         `json:"pendingTool,omitempty"`
+	Retry         *logtail.Retry `json:"retry,omitempty"`
+	Waiting       *Waiting       `json:"waiting,omitempty"`
+
+	Ending
+	// NextOffset is where dsh_read goes on with an output that was cut.
+	NextOffset *int            `json:"nextOffset,omitempty"`
+	Usage      *logtail.Tokens `json:"usage,omitempty"`
+	Commands   *Commands       `json:"commands,omitempty"`
+	Changes    *Changes        `json:"changes,omitempty"`
+
+	// Subagents are still at work; their results come as FollowUps.
+	Subagents int        `json:"subagentsRunning,omitempty"`
+	FollowUps []FollowUp `json:"followUps,omitempty"`
+	Warning   string     `json:"warning,omitempty"`
+}
+
+// Ending is what a turn left.
+type Ending struct {
+	TerminationReason string           `json:"terminationReason,omitempty"`
+	Error             *logtail.Failure `json:"error,omitempty"`
+	Output            *string          `json:"output,omitempty"`
+	PartialOutput     *string          `json:"partialOutput,omitempty"`
+	OutputTruncated   bool             `json:"outputTruncated,omitempty"`
+}
+
+// FollowUp is a turn that DSH started by itself after the request's. Its whole text is in the transcript.
+type FollowUp struct {
+	Status status.Status `json:"status"`
+	Ending
+}
+
+// Waiting is what a person or the caller must settle.
+type Waiting struct {
+	Kind        string            `json:"kind"`
+	Intercepted bool              `json:"intercepted"`
+	Detail      []json.RawMessage `json:"detail"`
+	// Truncated means that long texts in Detail were cut; DSH's GUI and dshmcp show have them whole.
+	Truncated bool `json:"truncated,omitempty"`
+}
+
+// Commands counts the shell commands that the log shows.
+type Commands struct {
+	Run    int `json:"run"`
+	Failed int `json:"failed"`
+}
+
+// Changes are the files that differ since the request was delegated.
+type Changes struct {
+	Files []gitwork.FileChange `json:"files"`
+	// MoreFiles counts those cut from the list; dsh_read has the whole diff.
+	MoreFiles int    `json:"moreFiles,omitempty"`
+	Note      string `json:"note,omitempty"`
+}
+
+// Update is a poll's reply: a request's state and a page of its task's reports.
+type Update struct {
+	State
+	Messages        []persistence.Report `json:"messages"`
+	NextMessageSeq  int64                `json:"nextMessageSeq"`
+	HasMoreMessages bool                 `json:"hasMoreMessages"`
+}
+
+// StateOf describes a request in full, with no limit on size.
+func StateOf(snapshot *actors.Snapshot, request actors.Request) State {
+	state := State{
+		SessionID: snapshot.Task.SessionID, RequestID: request.Record.ID, BaselineSeq: request.Record.BaselineSeq, Status: request.Status,
+		Reason: clip(request.Reason, 600), PendingReason: request.PendingReason, Phase: request.Phase, PendingTool: clip(request.PendingTool, 100),
+		Waiting: waitingOf(request.Waits), Subagents: request.Subagents, Warning: clip(strings.Join(snapshot.Warnings, "; "), 400),
+	}
+	if request.PendingReason == status.Parked {
+		state.Next = parkedAdvice
+	}
+	if retry := request.Retry; retry != nil {
+		state.Retry = &logtail.Retry{Attempt: retry.Attempt, MaxAttempts: retry.MaxAttempts, LastError: *clipFailure(&retry.LastError, 200)}
+	}
+	if !request.Status.Final() {
+		return state
+	}
+	state.Ending = endingOf(request.View)
+	if request.Turn > 0 {
+		state.Usage = &request.Usage
+	}
+	if work := request.Work; work.Commands > 0 {
+		state.Commands = &Commands{Run: work.Commands, Failed: work.FailedCommands}
+	}
+	var measured measurement
+	if decodeStored(request.Record.Changes, &measured) && (len(measured.Files) > 0 || measured.Note != "") {
+		state.Changes = &Changes{Files: orEmpty(measured.Files), Note: measured.Note}
+	} else if request.Record.Changes == "" && request.Record.TreeBefore != "" && request.Work.ToolCalls > 0 {
+		state.Changes = &Changes{Files: []gitwork.FileChange{}, Note: "not measured yet; poll again for them"}
+	}
+	for _, followUp := range request.FollowUps {
+		state.FollowUps = append(state.FollowUps, FollowUp{followUp.Status, endingOf(followUp)})
+	}
+	return state
+}
+
+func endingOf(view status.View) Ending {
+	ending := Ending{TerminationReason: clip(view.TerminationReason, 100), Error: clipFailure(view.Error, 800)}
+	if view.Status == status.Completed {
+		ending.Output = &view.Text
+	} else if view.Text != "" {
+		ending.PartialOutput = &view.Text
+	}
+	return ending
+}
+
+func clipFailure(failure *logtail.Failure, room int) *logtail.Failure {
+	if failure == nil {
+		return nil
+	}
+	return &logtail.Failure{Code: clip(failure.Code, 60), Message: clip(failure.Message, room)}
+}
+
+// waitingOf shows the oldest wait, with the other approvals if it is one: a
+// caller can decide those together, but answers one question call at a time.
+func waitingOf(waits []status.Wait) *Waiting {
+	if len(waits) == 0 {
+		return nil
+	}
+	waiting := &Waiting{Kind: waits[0].Kind, Intercepted: waits[0].Intercepted}
+	for _, wait := range shownWaits(waits) {
+		waiting.Detail = append(waiting.Detail, wait.Detail...)
+	}
+	return waiting
+}
+
+func shownWaits(waits []status.Wait) (shown []status.Wait) {
+	for i, wait := range waits {
+		if i == 0 || wait.Kind == "approval" && waits[0].Kind == "approval" {
+			shown = append(shown, wait)
+		}
+	}
+	return shown
+}

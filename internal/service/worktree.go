@@ -1,0 +1,53 @@
+package service
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"dshmcp/internal/gitwork"
+	"dshmcp/persistence"
+)
+
+// checkoutTimeout allows for a large repository.
+const checkoutTimeout = 5 * time.Minute
+
+var notBranchText = regexp.MustCompile(`[^a-z0-9]+`)
+
+// AddWorktree checks out a new branch of the repository that holds dir, under the state folder.
+func (s *Service) AddWorktree(ctx context.Context, dir, name string) (gitwork.Worktree, error) {
+	parent := filepath.Join(s.Config.StateDir(), "worktrees")
+	if err := os.MkdirAll(parent, 0o700); err != nil {
+		return gitwork.Worktree{}, err
+	}
+	parent, err := filepath.EvalSymlinks(parent)
+	if err != nil {
+		return gitwork.Worktree{}, err
+	}
+	words := notBranchText.ReplaceAllString(strings.ToLower(name), "-")
+	folder := strings.TrimLeft(strings.TrimRight(words[:min(len(words), 24)], "-")+"-"+strings.ToLower(rand.Text()[:6]), "-")
+	ctx, cancel := context.WithTimeout(ctx, checkoutTimeout)
+	defer cancel()
+	return gitwork.AddWorktree(ctx, dir, filepath.Join(parent, folder), "dshmcp/"+folder)
+}
+
+func (s *Service) addWorktree(ctx context.Context, task persistence.Task) (persistence.Task, error) {
+	worktree, err := s.AddWorktree(ctx, task.Workspace, task.Name)
+	if err != nil {
+		return task, fmt.Errorf("worktree: %w. Nothing was sent", err)
+	}
+	task.Worktree = string(Encode(worktree))
+	return task, nil
+}
+
+// discardWorktree removes a checkout that no agent has seen.
+func (s *Service) discardWorktree(ctx context.Context, task persistence.Task) {
+	if worktree, found := WorktreeOf(task); found {
+		s.warn("an unused worktree was left behind", worktree.Remove(ctx))
+	}
+}

@@ -1,0 +1,119 @@
+package tools
+
+import (
+	"context"
+	"fmt"
+
+	"dshmcp/actors/status"
+	"dshmcp/internal/service"
+)
+
+const defaultListLimit = 60
+
+func (s *Server) addDelegateTools() {
+	svc := s.service
+	addTool(s, "dsh_delegate", "Start a DSH task, or send one a further instruction. Returns a receipt; then use dsh_wait. Never resend because a task is quiet.",
+		drives, s.delegate)
+	addTool(s, "dsh_wait", "Wait on all your tasks in one call. Returns those with news, each as dsh_poll would. Call again while remaining is above 0.",
+		reads, func(ctx context.Context, c *call, args service.Wait) (reply any, err error) {
+			reply, c.delivery, err = svc.Wait(ctx, c.caller, args)
+			return reply, err
+		})
+	addTool(s, "dsh_poll", "Wait for one request's outcome, a report (messages), or a question or approval (waiting). pending, running and unknown are not final: poll again. So too while hasMoreMessages or subagentsRunning.",
+		reads, func(ctx context.Context, c *call, args service.Poll) (reply any, err error) {
+			reply, c.delivery, err = svc.Poll(ctx, c.caller, args, 0)
+			return reply, err
+		})
+	addTool(s, "dsh_read", "Page through an output that was cut, a task's transcript, or a request's diff.",
+		reads, plain(svc.Read))
+	addTool(s, "dsh_answer", "Answer a waiting user-question that is intercepted. If it is not, a person must answer in DSH.",
+		drives, plain(svc.Answer))
+	addTool(s, "dsh_approval", "Decide a task's pending approval, or set its policy. allow and auto-approve need the user's consent and setting.",
+		drives, plain(svc.Approve))
+	addTool(s, "dsh_cancel", "Stop a task's current turn. Queued requests then run.",
+		stops, plain(svc.Cancel))
+	addTool(s, "dsh_list_sessions", "List delegated tasks, latest first, to find one to continue.",
+		reads, s.listSessions)
+	addTool(s, "dsh_models", "List the models and reasoning efforts that DSH offers.",
+		reads, func(ctx context.Context, _ *call, _ struct{}) (any, error) {
+			catalog, err := svc.Models(ctx)
+			return catalog.Fit(svc.Config.MaxReplyBytes), err
+		})
+}
+
+// plain adapts a service method that needs no caller.
+func plain[Args, Reply any](method func(context.Context, Args) (Reply, error)) func(context.Context, *call, Args) (any, error) {
+	return func(ctx context.Context, _ *call, args Args) (any, error) { return method(ctx, args) }
+}
+
+type delegateArgs struct {
+	service.Delegation
+	Wait      bool   `json:"wait" doc:"Also wait as dsh_poll does. Default false."`
+	TimeoutMs *int64 `json:"timeoutMs" doc:"For wait. Default and cap 600000."`
+}
+
+// awaitedReceipt is a receipt and a poll's reply as one flat object.
+type awaitedReceipt struct {
+	*service.Update
+	AfterMessageSeq int64             `json:"afterMessageSeq"`
+	Worktree        *service.Checkout `json:"worktree,omitempty"`
+	Notes           []string          `json:"notes,omitempty"`
+}
+
+func (s *Server) delegate(ctx context.Context, c *call, args delegateArgs) (any, error) {
+	receipt, err := s.service.Delegate(ctx, c.caller, args.Delegation)
+	if err != nil || !args.Wait {
+		return receipt, err
+	}
+	reply := awaitedReceipt{AfterMessageSeq: receipt.AfterMessageSeq, Worktree: receipt.Worktree, Notes: receipt.Notes}
+	poll := service.Poll{SessionID: receipt.SessionID, RequestID: receipt.RequestID, TimeoutMs: args.TimeoutMs}
+	reply.Update, c.delivery, err = s.service.Poll(ctx, c.caller, poll, len(service.Encode(reply)))
+	if err != nil {
+		// An error here would invite a resubmission of a prompt that is running.
+		receipt.Notes = append(receipt.Notes, fmt.Sprintf("the wait failed, so poll: %v", err))
+		return receipt, nil
+	}
+	return reply, nil
+}
+
+type listArgs struct {
+	service.Filter
+	Limit *int `json:"limit" min:"1" doc:"Default 60."`
+}
+
+type listedSession struct {
+	SessionID string        `json:"sessionId"`
+	TaskName  string        `json:"taskName"`
+	Status    status.Status `json:"status"`
+	Cwd       string        `json:"cwd"`
+	Running   bool          `json:"running"`
+	UpdatedAt int64         `json:"updatedAt"`
+	Model     string        `json:"model"`
+	Takeover  bool          `json:"takeover"`
+}
+
+type listing struct {
+	// Count is the number of matches, which passes len(Items) when Truncated.
+	Count     int             `json:"count"`
+	Items     []listedSession `json:"items"`
+	Truncated bool            `json:"truncated,omitempty"`
+}
+
+func (s *Server) listSessions(ctx context.Context, _ *call, args listArgs) (any, error) {
+	rows, err := s.service.List(ctx, args.Filter)
+	limit := defaultListLimit
+	if args.Limit != nil {
+		limit = *args.Limit
+	}
+	reply := listing{Count: len(rows), Items: []listedSession{}, Truncated: true}
+	room := s.service.Config.MaxReplyBytes - len(service.Encode(reply))
+	for _, row := range rows[:min(limit, len(rows))] {
+		item := listedSession{row.SessionID, row.TaskName, row.Status, row.Workspace, row.Running, row.UpdatedAt, row.Model, row.Takeover}
+		if room -= len(service.Encode(item)) + 1; room < 0 {
+			break
+		}
+		reply.Items = append(reply.Items, item)
+	}
+	reply.Truncated = len(reply.Items) < len(rows)
+	return reply, err
+}
