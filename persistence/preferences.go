@@ -1,6 +1,9 @@
 package persistence
 
-import "context"
+import (
+	"context"
+	"database/sql"
+)
 
 // ModelPreference names the model for new tasks, stored as JSON.
 const ModelPreference = "model"
@@ -17,4 +20,18 @@ func (s *Store) Preference(ctx context.Context, name string) (string, error) {
 // SetPreference stores a value; an empty one clears it.
 func (s *Store) SetPreference(ctx context.Context, name, value string) error {
 	return s.exec(ctx, synced, `REPLACE INTO preferences VALUES (?, ?)`, name, value)
+}
+
+// OfferPreference stores a value unless one was ever set or cleared, and reports whether it did.
+func (s *Store) OfferPreference(ctx context.Context, name, value string) (stored bool, err error) {
+	err = s.write(ctx, synced, func(tx *sql.Tx) error {
+		result, err := tx.Exec(`INSERT INTO preferences VALUES (?, ?) ON CONFLICT DO NOTHING`, name, value)
+		if err != nil {
+			return err
+		}
+		added, err := result.RowsAffected()
+		stored = added > 0
+		return err
+	})
+	return stored, err
 }

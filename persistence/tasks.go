@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 )
 
@@ -103,9 +104,19 @@ func (s *Store) AddTask(ctx context.Context, task Task) error {
 	return s.write(ctx, synced, func(tx *sql.Tx) error { return insertTask(tx, task) })
 }
 
-// DeleteTask removes a task's rows.
-func (s *Store) DeleteTask(ctx context.Context, sessionID string) error {
-	return s.exec(ctx, synced, `DELETE FROM tasks WHERE session_id = ?`, sessionID)
+// DeleteTask removes a task's rows, its reports and the plugin's files for it,
+// unless it has had a request since it was read.
+func (s *Store) DeleteTask(ctx context.Context, task Task) error {
+	return s.write(ctx, synced, func(tx *sql.Tx) error {
+		id := task.SessionID
+		err := tx.QueryRow(`DELETE FROM tasks WHERE session_id = ? AND last_baseline = ? RETURNING session_id`, id, task.LastBaseline).Scan(&id)
+		if errors.Is(err, sql.ErrNoRows) {
+			return fmt.Errorf("task %s has a new request, or is gone already", id)
+		} else if err != nil {
+			return err
+		}
+		return errors.Join(os.RemoveAll(s.mailboxPath(id)), os.RemoveAll(s.sessionFile("tasks", id, ".json")), os.RemoveAll(s.sessionFile("open", id, ".json")))
+	})
 }
 
 func insertTask(tx *sql.Tx, t Task) error {

@@ -46,7 +46,7 @@ func newRoot() *cobra.Command {
 	}
 	root.PersistentFlags().StringVar(&a.home, "home", "", "DSH home (default $DSH_HOME, else ~/.dsh)")
 	root.PersistentFlags().StringVar(&a.logLevel, "log-level", "", "debug, info, warn or error (default warn)")
-	root.AddCommand(a.serveCommand(), a.setupCommand())
+	root.AddCommand(a.serveCommand(), a.setupCommand(), a.importCommand())
 	return root
 }
 

@@ -40,7 +40,10 @@ func (a *app) setupCommand() *cobra.Command {
 			for _, step := range steps {
 				fmt.Fprintln(cmd.OutOrStdout(), step)
 			}
-			return err
+			if err != nil || options.Remove || options.DryRun {
+				return err
+			}
+			return offerImport(cmd, svc)
 		}),
 	}
 	cmd.Flags().StringVar(&client, "client", string(setup.Codex), "codex, claude or none")

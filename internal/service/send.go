@@ -97,7 +97,7 @@ func (s *Service) Send(ctx context.Context, p Prompt) (Receipt, error) {
 		treeBefore()
 		result, err = s.deliver(ctx, p, task, stored)
 		// DSH forgets a session that it was killed before writing, so a retry needs a new one.
-		if earlier != nil && p.Task.SessionID == "" && bridge.Refused(err, "session-not-found") && s.Store.DeleteTask(ctx, task.SessionID) == nil {
+		if earlier != nil && p.Task.SessionID == "" && bridge.Refused(err, "session-not-found") && s.Store.DeleteTask(ctx, task) == nil {
 			s.discardWorktree(ctx, task)
 			return s.Send(ctx, p)
 		}

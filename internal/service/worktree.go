@@ -51,3 +51,24 @@ func (s *Service) discardWorktree(ctx context.Context, task persistence.Task) {
 		s.warn("an unused worktree was left behind", worktree.Remove(ctx))
 	}
 }
+
+// Apply brings a finished task's changes from its worktree into the user's checkout, or on a conflict nothing.
+func (s *Service) Apply(ctx context.Context, id string) (gitwork.Worktree, []gitwork.FileChange, error) {
+	task, err := s.Resolve(ctx, id)
+	if err != nil {
+		return gitwork.Worktree{}, nil, err
+	}
+	worktree, found := WorktreeOf(task)
+	if !found {
+		return worktree, nil, fmt.Errorf("the task has no worktree; it worked straight in %s", task.Workspace)
+	}
+	snapshot, err := s.Snapshot(ctx, task.SessionID)
+	if err != nil {
+		return worktree, nil, err
+	}
+	if err := atRest(snapshot); err != nil {
+		return worktree, nil, fmt.Errorf("the task has not finished: %w; wait for it or cancel it. Its files are in %s", err, worktree.Path)
+	}
+	changes, err := worktree.Apply(ctx)
+	return worktree, changes, err
+}

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"dshmcp/internal/paths"
+	"dshmcp/internal/service"
+)
+
+func (a *app) importCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "import [FOLDER]",
+		Short: "Copy DSH_MCP's tasks, reports and model preference",
+		Long:  "Copy DSH_MCP's tasks, reports and model preference, keeping ids and sequence numbers.\nThe originals are only read, and importing again adds only what is new.",
+		Example: `  dshmcp import                 # from dsh-mcp-relay in the DSH home
+  dshmcp import ~/relay-state`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: a.withService(func(cmd *cobra.Command, args []string, svc *service.Service) (err error) {
+			dir := svc.RelayDir()
+			if len(args) > 0 {
+				if dir, err = paths.Expand(args[0]); err != nil {
+					return err
+				}
+			}
+			return runImport(cmd, svc, dir)
+		}),
+	}
+}
+
+func runImport(cmd *cobra.Command, svc *service.Service, dir string) error {
+	imported, err := svc.Import(cmd.Context(), dir)
+	if err == nil || imported != (service.Imported{}) {
+		fmt.Fprintf(cmd.OutOrStdout(), "Imported %d new tasks and %d new reports.\n", imported.Tasks, imported.Reports)
+	}
+	if imported.Preference {
+		fmt.Fprintln(cmd.OutOrStdout(), "Imported the model preference.")
+	}
+	return err
+}
+
+// offerImport asks only on a terminal.
+func offerImport(cmd *cobra.Command, svc *service.Service) error {
+	count := svc.Unimported(cmd.Context())
+	if count == 0 {
+		return nil
+	}
+	if !term.IsTerminal(int(os.Stdin.Fd())) {
+		fmt.Fprintf(cmd.OutOrStdout(), "DSH_MCP has %d tasks here; `dshmcp import` brings them over.\n", count)
+		return nil
+	}
+	fmt.Fprintf(cmd.OutOrStdout(), "DSH_MCP has %d tasks here. Import them? [y/N] ", count)
+	answered := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+		answered <- line
+	}()
+	select {
+	case line := <-answered:
+		if strings.HasPrefix(strings.ToLower(strings.TrimSpace(line)), "y") {
+			return runImport(cmd, svc, svc.RelayDir())
+		}
+	case <-cmd.Context().Done():
+	}
+	return nil
+}
