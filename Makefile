@@ -5,7 +5,7 @@ GOLANGCI_PREFIX := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/dshmcp-lab/golangci-li
 GOLANGCI := $(GOLANGCI_PREFIX)/bin/golangci-lint
 JSTOOL := go run ./internal/lab/jstool
 
-.PHONY: build test demo lint lint-go lint-js cross
+.PHONY: build test demo chaos bench lint lint-go lint-js cross
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/ ./cmd/dshmcp
@@ -16,6 +16,12 @@ test:
 
 demo:
 	go run ./internal/demo
+
+chaos:
+	go run ./internal/chaos
+
+bench:
+	go run ./internal/bench $(BENCHFLAGS)
 
 lint: lint-go lint-js
 

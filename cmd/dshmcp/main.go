@@ -3,9 +3,9 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -13,6 +13,8 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"dshmcp/internal/config"
+	"dshmcp/internal/display"
+	"dshmcp/internal/plugin"
 	"dshmcp/internal/service"
 )
 
@@ -21,42 +23,76 @@ var version = "dev"
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := newRoot().ExecuteContext(ctx)
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "dshmcp:", err)
-		os.Exit(1)
-	}
+	// A second Ctrl-C ends a command that is slow to obey the first.
+	context.AfterFunc(ctx, stop)
+	a := &app{out: display.NewScreen(os.Stdout), notes: display.NewScreen(os.Stderr)}
+	cmd, err := a.root().ExecuteContextC(ctx)
+	os.Exit(int(a.conclude(ctx, cmd, err)))
 }
 
-// app holds the flags that every command takes.
+// app holds the flags that every command takes, and where it writes.
 type app struct {
 	home     string
 	logLevel string
+	// out is stdout, for what was asked for; notes is stderr, for the rest.
+	out, notes *display.Screen
+	// understood is set once the command line has been accepted.
+	understood bool
 }
 
-func newRoot() *cobra.Command {
-	a := &app{}
+func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "dshmcp",
-		Short:         "Delegate tasks to a running DeepSeek Harness (DSH), from an MCP client or a terminal",
+		Use:   "dshmcp",
+		Short: "Delegate tasks to a running DeepSeek Harness (DSH), from an MCP client or a terminal",
+		Example: `  dshmcp setup
+  dshmcp run "Make the tests pass"
+  dshmcp tasks --watch`,
 		Version:       version,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
 	root.PersistentFlags().StringVar(&a.home, "home", "", "DSH home (default $DSH_HOME, else ~/.dsh)")
 	root.PersistentFlags().StringVar(&a.logLevel, "log-level", "", "debug, info, warn or error (default warn)")
-	root.AddCommand(a.serveCommand(), a.setupCommand(), a.importCommand())
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	cobra.EnableCommandSorting = false
+	group("See tasks:", a.tasksCommand(), a.showCommand())
+	group("Act on tasks:", a.applyCommand(), a.pruneCommand())
+	group("Set up:", a.setupCommand(), a.modelCommand(), a.importCommand(), a.serveCommand(), a.versionCommand())
 	return root
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "version",
+		Short:   "Print the version of dshmcp and of its plugin",
+		Example: "  dshmcp version",
+		Args:    cobra.NoArgs,
+		Run: func(*cobra.Command, []string) {
+			a.out.Say("dshmcp %s (plugin %s, %s/%s)", version, plugin.Hash(), runtime.GOOS, runtime.GOARCH)
+		},
+	}
+}
+
+// config is config.Load with the flags on top. Like it, it may return settings with an error.
+func (a *app) config() (*config.Config, error) {
+	a.understood = true
+	cfg, err := config.Load(a.home, os.Getenv)
+	if err == nil && a.logLevel != "" {
+		err = cfg.Set("log_level", a.logLevel, "--log-level")
+	}
+	return cfg, err
 }
 
 // withService runs a command with the service of its home.
 func (a *app) withService(run func(*cobra.Command, []string, *service.Service) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		cfg, err := config.Load(a.home, os.Getenv)
-		if err == nil && a.logLevel != "" {
-			err = cfg.Set("log_level", a.logLevel, "--log-level")
-		}
+		cfg, err := a.config()
 		if err != nil {
 			return err
 		}
@@ -68,7 +104,8 @@ func (a *app) withService(run func(*cobra.Command, []string, *service.Service) e
 
 func newService(cfg *config.Config) *service.Service {
 	level, _ := zapcore.ParseLevel(cfg.LogLevel) // the setting allows only known levels
-	log := zap.New(zapcore.NewCore(zapcore.NewConsoleEncoder(zap.NewDevelopmentEncoderConfig()), zapcore.Lock(os.Stderr), level))
+	stderr := zapcore.Lock(zapcore.AddSync(display.Escaping{To: os.Stderr}))
+	log := zap.New(zapcore.NewCore(zapcore.NewConsoleEncoder(zap.NewDevelopmentEncoderConfig()), stderr, level))
 	for _, warning := range cfg.Warnings {
 		log.Warn(warning)
 	}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"strings"
 
@@ -38,7 +37,7 @@ func (a *app) setupCommand() *cobra.Command {
 			}
 			steps, err := setup.Run(cmd.Context(), options)
 			for _, step := range steps {
-				fmt.Fprintln(cmd.OutOrStdout(), step)
+				a.out.Say("%s", step)
 			}
 			if err != nil || options.Remove || options.DryRun {
 				return err

@@ -1,0 +1,41 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+)
+
+// exitCode is an error that has been explained already. docs/commands.md lists the codes.
+type exitCode int
+
+const (
+	exitOK exitCode = iota
+	exitError
+	exitUsage
+	exitFailed
+	exitCancelled
+	exitCutShort
+	exitUnknown
+	// exitDetached is what a shell gives for Ctrl-C.
+	exitDetached exitCode = 130
+)
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
+
+// conclude reports a command's error, and picks the exit code.
+func (a *app) conclude(ctx context.Context, cmd *cobra.Command, err error) (code exitCode) {
+	switch {
+	case err == nil || errors.As(err, &code):
+		return code
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		return exitDetached
+	case !a.understood:
+		a.notes.Say("dshmcp: %v\nSee: %s --help", err, cmd.CommandPath())
+		return exitUsage
+	}
+	a.notes.Say("dshmcp: %v", err)
+	return exitError
+}
