@@ -1,6 +1,7 @@
 package gitwork
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,6 +30,11 @@ type Worktree struct {
 // must be out of the task's reach: private files are kept there. A failure
 // leaves no branch, folder or registration behind.
 func AddWorktree(ctx context.Context, dir, path, branch string) (Worktree, error) {
+	return AddWorktreeFrom(ctx, dir, path, branch, "")
+}
+
+// AddWorktreeFrom is AddWorktree at a commit, branch or tag, or at HEAD when from is empty.
+func AddWorktreeFrom(ctx context.Context, dir, path, branch, from string) (Worktree, error) {
 	source, err := discover(ctx, dir)
 	if err != nil {
 		return Worktree{}, fmt.Errorf("add a worktree: %w", err)
@@ -40,8 +46,11 @@ func AddWorktree(ctx context.Context, dir, path, branch string) (Worktree, error
 	if within(source.root, w.Path) {
 		return Worktree{}, fmt.Errorf("the worktree %s would be inside the checkout %s; choose a folder outside it", w.Path, source.root)
 	}
-	if w.BaseCommit, err = inGitDir(source.gitDir).resolve(ctx, "HEAD^{commit}"); err != nil {
+	if w.BaseCommit, err = inGitDir(source.gitDir).resolve(ctx, cmp.Or(from, "HEAD")+"^{commit}"); err != nil {
 		return Worktree{}, err
+	}
+	if w.BaseCommit == "" && from != "" {
+		return Worktree{}, fmt.Errorf("%q is no commit, branch or tag of %s", from, source.root)
 	}
 	if w.BaseCommit == "" {
 		return Worktree{}, fmt.Errorf("%s has no commit to start a worktree from; commit something first", source.root)

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -21,6 +22,11 @@ var notBranchText = regexp.MustCompile(`[^a-z0-9]+`)
 
 // AddWorktree checks out a new branch of the repository that holds dir, under the state folder.
 func (s *Service) AddWorktree(ctx context.Context, dir, name string) (gitwork.Worktree, error) {
+	return s.AddWorktreeFrom(ctx, dir, name, "", "")
+}
+
+// AddWorktreeFrom is AddWorktree with a branch name and a starting revision, each optional.
+func (s *Service) AddWorktreeFrom(ctx context.Context, dir, name, branch, from string) (gitwork.Worktree, error) {
 	parent := filepath.Join(s.Config.StateDir(), "worktrees")
 	if err := os.MkdirAll(parent, 0o700); err != nil {
 		return gitwork.Worktree{}, err
@@ -33,7 +39,7 @@ func (s *Service) AddWorktree(ctx context.Context, dir, name string) (gitwork.Wo
 	folder := strings.TrimLeft(strings.TrimRight(words[:min(len(words), 24)], "-")+"-"+strings.ToLower(rand.Text()[:6]), "-")
 	ctx, cancel := context.WithTimeout(ctx, checkoutTimeout)
 	defer cancel()
-	return gitwork.AddWorktree(ctx, dir, filepath.Join(parent, folder), "dshmcp/"+folder)
+	return gitwork.AddWorktreeFrom(ctx, dir, filepath.Join(parent, folder), cmp.Or(branch, "dshmcp/"+folder), from)
 }
 
 func (s *Service) addWorktree(ctx context.Context, task persistence.Task) (persistence.Task, error) {
