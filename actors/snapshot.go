@@ -46,7 +46,7 @@ type Request struct {
 // Current is the request that gives the task its status: the oldest unfinished, else the newest.
 func (s *Snapshot) Current() (current Request, found bool) {
 	for _, current = range s.Requests {
-		if !current.Status.Final() {
+		if !current.Over() {
 			break
 		}
 	}

@@ -66,7 +66,7 @@ func Start(options Options) *System {
 	quiet := options.Log.WithOptions(zap.IncreaseLevel(max(zap.WarnLevel, options.Log.Level())))
 	s.actors = actor.NewActorSystem(
 		actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(zapslog.NewHandler(quiet.Core())) }),
-		actor.WithDeadLetterThrottleCount(0),
+		actor.WithDeadLetterThrottleInterval(time.Millisecond),
 	)
 	// Restarting the root would stop every task, so it is resumed with its state.
 	resume := actor.NewOneForOneStrategy(0, 0, func(any) actor.Directive { return actor.ResumeDirective })

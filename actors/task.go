@@ -149,7 +149,7 @@ func (t *task) judge() {
 	snapshot := t.snapshot()
 	unfinished, active := false, false
 	for _, request := range snapshot.Requests {
-		unfinished = unfinished || !request.Status.Final()
+		unfinished = unfinished || !request.Over()
 		active = active || !request.Status.Final() && request.Status != status.Unknown
 	}
 	// Loading makes a session a task, and cannot help a log that is damaged.

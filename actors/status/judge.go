@@ -61,7 +61,7 @@ func Judge(h *History, request Request, evidence Evidence) View {
 	case evidence.LogFault != "":
 		view.Status, view.Reason = Unknown, evidence.LogFault
 	case p.turn != nil && p.turn != h.last:
-		view.Status, view.Reason = Unknown, "the session log has no ending for this request's turn"
+		view.Status, view.Lapsed, view.Reason = Unknown, true, "the session log has no ending for this request's turn"
 	case host == nil:
 		view.Status, view.Reason, view.HostDown = Unknown, evidence.NoHost, true
 	case evidence.Stalled:
@@ -159,7 +159,7 @@ func (t *turn) ending() View {
 	case "blocked":
 		view.Status = Blocked
 	default:
-		view.Status, view.Reason = Unknown, fmt.Sprintf("the turn ended in a way that this dshmcp does not know: %q", t.end.Kind)
+		view.Status, view.Lapsed, view.Reason = Unknown, true, fmt.Sprintf("the turn ended in a way that this dshmcp does not know: %q", t.end.Kind)
 	}
 	return view
 }

@@ -62,6 +62,8 @@ type View struct {
 	// Reason explains Unknown. HostDown is set when it may pass in a moment.
 	Reason   string
 	HostDown bool
+	// Lapsed is set when the request is Unknown for good: its turn is over, and the log does not say how.
+	Lapsed bool
 
 	PendingReason string
 	Phase         string // "model", "tool" or "retrying", while Running
@@ -88,3 +90,6 @@ type View struct {
 	// MoreComing is set while a follow-up is open or expected.
 	MoreComing bool
 }
+
+// Over reports whether the request's turn can no longer be open.
+func (v View) Over() bool { return v.Status.Final() || v.Lapsed }

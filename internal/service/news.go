@@ -62,7 +62,7 @@ func (it item) urgent() bool {
 }
 
 // settled reports whether nothing more is expected of the request.
-func (it item) settled() bool { return it.request.Status.Final() && !it.request.MoreComing }
+func (it item) settled() bool { return it.request.Over() && !it.request.MoreComing }
 
 // mark is what the caller knows once it has been given the item.
 func (it item) mark() persistence.Mark {

@@ -41,7 +41,7 @@ func (s *Service) Poll(ctx context.Context, caller string, p Poll, reserve int) 
 		}
 		it = newItem(snapshot, request, cursor.Marks[request.Record.ID], cursor.MessageSeq)
 		excused := w.excused(it)
-		return len(it.unread) > 0 || it.settled() || it.changed() && !excused, nil
+		return len(it.unread) > 0 || it.settled() && !request.Lapsed || it.changed() && !excused, nil
 	})
 	if err != nil {
 		return nil, nil, err

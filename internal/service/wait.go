@@ -40,7 +40,7 @@ func (s *Service) Wait(ctx context.Context, caller string, w Wait) (Updates, *De
 			open[snapshot.Task.SessionID] = false
 			for _, it := range itemsOf(snapshot, caller, followed) {
 				items = append(items, it)
-				unended, unsettled = unended || !it.request.Status.Final(), unsettled || !it.settled()
+				unended, unsettled = unended || !it.request.Over(), unsettled || !it.settled()
 				if excused := waiter.excused(it); it.hasNews() && (!excused || len(it.unread) > 0) {
 					news, urgent = append(news, it), urgent || it.urgent()
 				}
@@ -96,7 +96,7 @@ func itemsOf(snapshot *actors.Snapshot, caller string, followed map[string]bool)
 	for i, request := range requests {
 		told, known := cursor.Marks[request.Record.ID]
 		key := snapshot.Task.SessionID + " " + request.Record.ID
-		if followed[key] = followed[key] || known && !told.Done || !request.Status.Final() || i == len(requests)-1; !followed[key] {
+		if followed[key] = followed[key] || known && !told.Done || !request.Over() || i == len(requests)-1; !followed[key] {
 			continue
 		}
 		// A question holds up every request behind it, and is told once.
@@ -109,7 +109,7 @@ func itemsOf(snapshot *actors.Snapshot, caller string, followed map[string]bool)
 	// The task's reports ride on its first request with news, else on the one now at work.
 	carrier := slices.IndexFunc(items, item.changed)
 	if carrier < 0 {
-		carrier = slices.IndexFunc(items, func(it item) bool { return !it.request.Status.Final() })
+		carrier = slices.IndexFunc(items, func(it item) bool { return !it.request.Over() })
 	}
 	if carrier < 0 {
 		carrier = len(items) - 1

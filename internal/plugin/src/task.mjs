@@ -94,14 +94,14 @@ export class Task {
         if (this.record.unusedPick?.model === event.data.header.config.model) this.update({ unusedPick: undefined })
         break
       case 'step/start':
-      case 'tool/call':
-        // Checked only where the turn would go on, so that a final answer over budget still counts.
+        // Checked only before a model call, so that no command is cut off and a final answer over budget still counts.
         // Deferred because DSH allows no append from inside its own.
         if (this.#overBudget()) queueMicrotask(guarded(this.#ctx, () => this.#stopForBudget('maxTokens')))
         break
     }
     if (this.ledger.seq !== before) {
-      this.#armDeadline()
+      // DSH changes its inbox only after it has logged the change.
+      queueMicrotask(guarded(this.#ctx, () => this.#armDeadline()))
       this.#forgetStoppedSubagents()
     }
   }

@@ -31,7 +31,7 @@ function contend(task, wait, request, askGui, holdMs) {
     const withdrawal = new AbortController()
     const unhold = () => {
       clearTimeout(held.get(fallBack))
-      turnSignal?.removeEventListener('abort', fallBack)
+      turnSignal?.removeEventListener('abort', abandon)
       return held.delete(fallBack)
     }
     const unlist = () => {
@@ -49,6 +49,12 @@ function contend(task, wait, request, askGui, holdMs) {
       wait.intercepted = false
       task.changed()
       show()
+    }
+    // Not handed to the GUI, whose handler would wait for an abort that has already happened.
+    const abandon = () => {
+      unhold()
+      unlist()
+      reject(new Error('the question was cancelled before anyone answered'))
     }
 
     const joined = AbortSignal.any(turnSignal ? [turnSignal, withdrawal.signal] : [withdrawal.signal])
@@ -68,7 +74,7 @@ function contend(task, wait, request, askGui, holdMs) {
 
     if (!wait.settle || holdMs === 0 || turnSignal?.aborted) return show()
     held.set(fallBack, setTimeout(fallBack, holdMs))
-    turnSignal?.addEventListener('abort', fallBack)
+    turnSignal?.addEventListener('abort', abandon)
   })
 }
 

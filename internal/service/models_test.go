@@ -1,0 +1,43 @@
+package service
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"dshmcp/logtail"
+)
+
+func TestFindModel(t *testing.T) {
+	var catalog Catalog
+	decodeStored(`{"providers":[
+		{"id":"direct","models":[{"id":"flash","reasoning":{"efforts":[{"id":"high"}]}},{"id":"pro"}]},
+		{"id":"router","models":[{"id":"pro"},{"id":"vendor/big"}]}]}`, &catalog)
+	for choice, want := range map[logtail.Route]string{
+		{Model: "FLASH"}:                        "{direct flash }",
+		{ReasoningEffort: "High"}:               "{direct flash high}",
+		{Model: "router/pro"}:                   "{router pro }",
+		{Model: "pro", Provider: "direct"}:      "{direct pro }",
+		{Model: "vendor/big"}:                   "{router vendor/big }",
+		{Model: "pro"}:                          "ambiguous; give provider, for one of direct/pro, router/pro",
+		{Model: "flash", Provider: "router"}:    "use one of direct/flash, direct/pro",
+		{Model: "flash", ReasoningEffort: "no"}: "use one of [high]",
+	} {
+		route, err := catalog.Find(choice, logtail.Route{Provider: "direct", Model: "flash"})
+		got := fmt.Sprint(route)
+		if err != nil {
+			got = err.Error()
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("%v gives %s, want %s", choice, got, want)
+		}
+	}
+}
+
+func TestHugeCatalogIsCutAndSaysSo(t *testing.T) {
+	catalog := Catalog{Providers: []Provider{{ID: "few", Models: make([]Model, 2)}, {ID: "many", Models: slices.Repeat([]Model{{ID: "model"}}, 5000)}}}.Fit(4000)
+	if kept := len(catalog.Providers[1].Models); len(Encode(catalog)) > 4000 || len(catalog.Providers[0].Models) != 2 || kept == 0 || kept+catalog.Omitted != 5000 {
+		t.Errorf("the catalog is %s", Encode(catalog))
+	}
+}
