@@ -61,11 +61,9 @@ func TestQueuedRequestsKeepTheirOwnOutput(t *testing.T) {
 	c.poll(first).is("status", "completed", "output", "first")
 
 	// A person carries on in DSH; the requests' outcomes stand.
-	gui := w.gui()
-	w.must(w.Prompt(w.ctx, first.id(), lab.Script("queue-person", lab.Step{Status: 401})))
-	w.until("the person's turn has failed", func() bool {
-		frames := gui.Frames(first.id())
-		return len(frames) > 0 && w.Model.Count("queue-person", 0) == 1
+	w.must(w.Prompt(w.ctx, first.id(), lab.Script("queue-person", lab.Say("the person's answer"))))
+	w.until("the person's turn is in the log", func() bool {
+		return strings.Contains(c.call("dsh_read", first.session("what", "transcript")).str("text"), "> the person's answer")
 	})
 	c.call("dsh_poll", first.session()).is("status", "completed", "output", "second")
 	c.call("dsh_poll", first.session("requestId", first.str("requestId"))).is("output", "first")

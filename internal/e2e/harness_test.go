@@ -16,7 +16,7 @@ import (
 )
 
 // patience bounds every test. It is a guard against hanging, not a measurement.
-const patience = 4 * time.Minute
+const patience = 100 * time.Second
 
 type args = map[string]any
 
@@ -209,6 +209,13 @@ func (w *world) spawn(env []string, arguments ...string) *client {
 	return &client{server, w}
 }
 
+// hangUp ends the server as a client that exits does.
+func (c *client) hangUp() {
+	c.w.t.Helper()
+	c.w.must(c.CloseStdin())
+	c.w.must(c.Wait(c.w.ctx))
+}
+
 // reply is a tool's result.
 type reply struct {
 	lab.ToolResult
@@ -313,7 +320,7 @@ func (r reply) is(pairs ...any) reply {
 	for i := 0; i < len(pairs); i += 2 {
 		got, want := r.Get(pairs[i].(string)), pairs[i+1]
 		if got.Exists() == (want == nil) || want != nil && got.String() != fmt.Sprint(want) {
-			r.t.Fatalf("%s is %.300s, want %.300v, in %.2000s", pairs[i], got.Raw, want, r.Text)
+			r.t.Fatalf("%s is %.300s, want %.300s, in %.2000s", pairs[i], got.Raw, fmt.Sprint(want), r.Text)
 		}
 	}
 	return r

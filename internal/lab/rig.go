@@ -1,0 +1,72 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+)
+
+// Rig is a running DSH with the plugin, a workspace and a built dshmcp: what the demo, the fault run and the benchmarks start from.
+type Rig struct {
+	*DSH
+	Binary string
+	Dir    string
+}
+
+// NewRig builds dshmcp and starts DSH. Close ends it.
+func NewRig(ctx context.Context, race bool) (r *Rig, err error) {
+	r = &Rig{}
+	if r.Binary, err = Build(ctx, race); err != nil {
+		return nil, err
+	}
+	if r.DSH, err = NewDSH(ctx); err != nil {
+		return nil, err
+	}
+	if r.Dir, err = r.Workspace(); err == nil {
+		err = r.StartWithPlugin(ctx, r.Binary)
+	}
+	if err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// Serve starts `dshmcp serve` in the workspace and shakes hands.
+func (r *Rig) Serve(ctx context.Context) (*MCP, error) {
+	return Connect(ctx, Server{Path: r.Binary, Args: []string{"serve"}, Env: r.Environ(), Dir: r.Dir})
+}
+
+// Run runs a program in the workspace, in the lab's environment, and returns its output.
+func (r *Rig) Run(ctx context.Context, program string, args ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Env, cmd.Dir = r.Environ(), r.Dir
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		err = fmt.Errorf("%s %v: %w: %s", program, args, err, output)
+	}
+	return string(output), err
+}
+
+// Connect starts any MCP server and shakes hands.
+func Connect(ctx context.Context, server Server) (*MCP, error) {
+	c, err := StartMCP(server)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := c.Initialize(ctx, "lab"); err != nil {
+		c.Close()
+		return nil, fmt.Errorf("%w\n%s", err, c.Stderr())
+	}
+	return c, nil
+}
+
+// Ask is Call with a tool's failure as an error.
+func (c *MCP) Ask(ctx context.Context, tool string, args map[string]any) (ToolResult, error) {
+	result, err := c.Call(ctx, tool, args)
+	if err == nil && result.IsError {
+		err = errors.New(result.Text)
+	}
+	return result, err
+}
