@@ -18,12 +18,16 @@ import (
 
 // DSH is a real DeepSeek Harness on a throw-away home. It is the pinned
 // release, unless DSHMCP_LAB_DSH names another `dsh` executable.
+// DSHMCP_LAB_DSH=double sets Double for every DSH.
 type DSH struct {
 	Home  string // DSH_HOME
 	Model *Model
 
 	Patches []string // extra patch files for the next Start
 	Env     []string // extra environment for the next Start
+	// Double makes the next Start show the plugin a strict double of DSH 0.2's
+	// services, and write v4 logs. Agents, tools and the GUI's wire stay real.
+	Double bool
 
 	root    string // holds Home and the workspaces, and is the OS home
 	node    string
@@ -42,7 +46,8 @@ func NewDSH(ctx context.Context) (d *DSH, err error) {
 	if d.node, err = Node(ctx); err != nil {
 		return nil, err
 	}
-	if custom := os.Getenv("DSHMCP_LAB_DSH"); custom != "" {
+	custom := os.Getenv("DSHMCP_LAB_DSH")
+	if d.Double = custom == "double"; custom != "" && !d.Double {
 		d.command = []string{custom}
 	} else if d.command, err = NodeCommand(ctx, "dsh", "@deepseek-ai/dsh/lib/bin.js"); err != nil {
 		return nil, err
@@ -63,8 +68,11 @@ func NewDSH(ctx context.Context) (d *DSH, err error) {
 
 // Sibling returns a second DSH, not yet started, on the same home and model.
 func (d *DSH) Sibling() *DSH {
-	return &DSH{Home: d.Home, Model: d.Model, root: d.root, node: d.node, command: d.command, sibling: true}
+	return &DSH{Home: d.Home, Model: d.Model, Double: d.Double, root: d.root, node: d.node, command: d.command, sibling: true}
 }
+
+// Pinned reports whether this is the pinned release, as itself or as the double.
+func (d *DSH) Pinned() bool { return len(d.command) > 1 }
 
 // Workspace creates an empty directory that Close removes.
 func (d *DSH) Workspace() (string, error) { return tempDir(d.root, "workspace-") }
@@ -86,7 +94,7 @@ func (d *DSH) Command(ctx context.Context, args ...string) *exec.Cmd {
 	return cmd
 }
 
-var readyLine = regexp.MustCompile(`dsh web: (http://127\.0\.0\.1:\d+)\D`)
+var readyLine = regexp.MustCompile(`dsh web: (http://127\.0\.0\.1:\d+)\D`) // a login token may follow
 
 // Start runs `dsh web` on a free port and waits until it is ready; ctx bounds
 // only that wait. It may be called again after Kill or Stop.
@@ -94,11 +102,20 @@ func (d *DSH) Start(ctx context.Context) error {
 	if p := d.current(); p != nil && !p.hasExited() {
 		return errors.New("this DSH is already running: stop it first, or start a Sibling")
 	}
+	patches, env := slices.Clone(d.Patches), []string{}
+	if d.Double {
+		patch, preload, err := d.installDouble()
+		if err != nil {
+			return err
+		}
+		patches, env = append(patches, patch), append(env, preload)
+	}
 	args := []string{"web"}
-	for _, patch := range d.Patches {
+	for _, patch := range patches {
 		args = append(args, "--patch", patch)
 	}
 	cmd := d.Command(context.WithoutCancel(ctx), append(args, "--host", "127.0.0.1", "--port", "0", "--no-open")...)
+	cmd.Env = append(cmd.Env, env...)
 	var boot output
 	cmd.Stdout = io.MultiWriter(&d.output, &boot)
 	cmd.Stderr = cmd.Stdout

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -15,6 +16,14 @@ import (
 	"github.com/coder/websocket"
 	"github.com/tidwall/gjson"
 )
+
+// ErrOtherWire means that DSHMCP_LAB_DSH names a DSH on which the lab cannot play a person.
+var ErrOtherWire = errors.New("the lab's GUI client and its double need DSH 0.1.0, and DSHMCP_LAB_DSH names another")
+
+// otherWire tells a later DSH by its refusal of the old API: it wants a cookie, or has no such route.
+func (d *DSH) otherWire(response *http.Response) bool {
+	return !d.Pinned() && response != nil && slices.Contains([]int{http.StatusUnauthorized, http.StatusNotFound}, response.StatusCode)
+}
 
 // Call invokes a method of the API that the GUI of DSH 0.1.0-rc.8 uses, and
 // decodes its value into out, unless that is nil.
@@ -62,6 +71,9 @@ func (d *DSH) post(ctx context.Context, path string, message object) (reply gjso
 		return reply, err
 	}
 	defer response.Body.Close()
+	if d.otherWire(response) {
+		return reply, ErrOtherWire
+	}
 	if body, err = io.ReadAll(response.Body); err == nil && response.StatusCode != http.StatusOK {
 		err = fmt.Errorf("DSH answered %s with %s: %s", path, response.Status, body)
 	}
@@ -89,7 +101,10 @@ type Frame struct {
 
 // OpenGUI connects to the running DSH's event stream.
 func (d *DSH) OpenGUI(ctx context.Context) (*GUI, error) {
-	socket, _, err := websocket.Dial(ctx, d.URL()+"/api/events.mux", nil) //nolint:bodyclose // Dial owns the body
+	socket, response, err := websocket.Dial(ctx, d.URL()+"/api/events.mux", nil) //nolint:bodyclose // Dial owns the body
+	if d.otherWire(response) {
+		return nil, ErrOtherWire
+	}
 	if err != nil {
 		return nil, err
 	}
