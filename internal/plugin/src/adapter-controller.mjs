@@ -1,7 +1,9 @@
 // The adapter for DSH 0.1.2 and later, whose session service is sessionController.
-/** @import { SessionController } from '@deepseek-ai/dsh-api-session-controller' */
+/** @import { SessionController, SessionRequestId } from '@deepseek-ai/dsh-api-session-controller' */
+/** @import { SessionId } from '@deepseek-ai/dsh-session' */
 /** @import { Adapter, Context } from './types.js' */
-import { Refusal, service } from './refusal.mjs'
+import { failure } from './adapter-errors.mjs'
+import { service } from './refusal.mjs'
 
 /**
  * @param {Context} ctx
@@ -9,33 +11,39 @@ import { Refusal, service } from './refusal.mjs'
  */
 export function controllerAdapter(ctx) {
   /**
-   * @param {(controller: SessionController, signal: AbortSignal) => any} work
-   * @returns {Promise<any>}
+   * @template T
+   * @param {(controller: SessionController, signal: AbortSignal) => T | Promise<T>} work
+   * @returns {Promise<T>}
    */
   async function call(work) {
+    const controller = service(ctx, 'sessionController')
     try {
-      return await work(service(ctx, 'sessionController'), new AbortController().signal)
+      // Never aborted: a caller that leaves must not cut a prompt's admission short.
+      return await work(controller, new AbortController().signal)
     } catch (error) {
-      const { code, message } = /** @type {{code?: unknown, message: string}} */ (error)
-      throw typeof code === 'string' && code.includes('/') ? new Refusal(code.replace('/', '-'), message) : error
+      throw failure(/** @type {Error} */ (error))
     }
   }
+  const id = (/** @type {string} */ sessionId) => /** @type {SessionId} */ (sessionId)
 
+  // Requests are spelled out, so that the type checker compares each field with DSH's declarations.
   return {
     name: 'sessionController',
     load: (sessionId) => call(async (controller) => {
-      const found = await controller.resolveAgent(/** @type {any} */ (sessionId))
+      const found = await controller.resolveAgent(id(sessionId))
       if ('error' in found) throw found.error
       return found.agent
     }),
-    events: (session) => /** @type {any} */ (session).ownEvents(),
+    events: (session) => session.ownEvents(),
     list: () => call((controller, signal) => controller.list({}, signal)),
-    create: (request) => call((controller) => controller.create(/** @type {any} */ (request))),
-    fork: (request) => call((controller) => controller.fork(/** @type {any} */ (request))),
-    rename: (request) => call((controller) => controller.rename(/** @type {any} */ (request))),
-    prompt: (request) => call((controller, signal) => controller.prompt(/** @type {any} */ (request), signal)),
-    updateQueue: (request) => call((controller) => controller.updateQueue(/** @type {any} */ (request))),
-    selectModel: (request) => call((controller) => controller.selectModel(/** @type {any} */ (request))),
+    create: ({ workspaceId, cwd, agentPreset }) => call((controller) => controller.create({ workspaceId, cwd, agentPreset })),
+    fork: ({ sessionId, atSeq }) => call((controller) => controller.fork({ sessionId: id(sessionId), atSeq })),
+    rename: ({ sessionId, title }) => call((controller) => controller.rename({ sessionId: id(sessionId), title })),
+    prompt: ({ sessionId, requestId, mode, content }) =>
+      call((controller, signal) => controller.prompt({ sessionId: id(sessionId), requestId: /** @type {SessionRequestId} */ (requestId), mode, content }, signal)),
+    updateQueue: ({ sessionId, itemId, action }) => call(async (controller) => controller.updateQueue({ sessionId: id(sessionId), itemId, action })),
+    selectModel: ({ sessionId, provider, model, reasoningEffort }) =>
+      call((controller) => controller.selectModel({ sessionId: id(sessionId), provider, model, reasoningEffort })),
     catalog: () => call((controller) => controller.modelCatalog()),
     onQuestion: (hook) => ctx.on('user-questions/request', hook, { prepend: true }),
   }

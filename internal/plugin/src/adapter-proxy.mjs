@@ -1,7 +1,8 @@
 // The adapter for DSH 0.1.0 and 0.1.1, whose session service is apiProxy.
 /** @import { Adapter, Context, QuestionRequest } from './types.js' */
 import { randomUUID } from 'node:crypto'
-import { Refusal, service } from './refusal.mjs'
+import { failure } from './adapter-errors.mjs'
+import { service } from './refusal.mjs'
 
 /**
  * @param {Context} ctx
@@ -16,7 +17,7 @@ export function proxyAdapter(ctx) {
    */
   async function call(group, method, payload, rpcId = randomUUID()) {
     const { result } = await service(ctx, 'apiProxy')[group][method]({ rpcId, payload })
-    if (!result.ok) throw new Refusal(result.error.code, result.error.message)
+    if (!result.ok) throw failure(result.error)
     return result.value
   }
 
@@ -26,7 +27,7 @@ export function proxyAdapter(ctx) {
       await call('sessions', 'models', { sessionId })
       return service(ctx, 'agents').get(sessionId)
     },
-    events: (session) => /** @type {any} */ (session).events.slice(session.header.seedLength ?? 0),
+    events: (session) => session.events.slice(session.header.seedLength ?? 0),
     create: (request) => call('sessions', 'create', request),
     list: () => call('sessions', 'list', {}),
     fork: (request) => call('sessions', 'fork', request),

@@ -17,6 +17,10 @@ export interface SessionEvent {
 export interface Session {
   id: string
   header: { cwd?: string; origin?: string; parentSession?: string; seedLength?: number }
+  /** Only up to DSH 0.1.1. */
+  events: readonly SessionEvent[]
+  /** Only from DSH 0.1.2. */
+  ownEvents(): readonly SessionEvent[]
 }
 
 export interface Message {
@@ -99,7 +103,7 @@ export interface SessionSummary {
 
 export type QueueAction = { kind: 'remove' } | { kind: 'steer' } | { kind: 'edit'; content: { type: 'text'; text: string }[] }
 
-/** Every call whose shape depends on the DSH version. Failures throw a Refusal. */
+/** Every call whose shape depends on the DSH version. A failure is a Refusal only if it proves that nothing happened. */
 export interface Adapter {
   name: string
   /** Brings a stored session into this process, which closes a turn left open by a crash. */
