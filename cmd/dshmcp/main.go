@@ -61,9 +61,9 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	cobra.EnableCommandSorting = false
-	group("See tasks:", a.tasksCommand(), a.showCommand())
-	group("Act on tasks:", a.applyCommand(), a.pruneCommand())
-	group("Set up:", a.setupCommand(), a.modelCommand(), a.importCommand(), a.serveCommand(), a.versionCommand())
+	group("See tasks:", a.tasksCommand(), a.showCommand(), a.followCommand(), a.usageCommand())
+	group("Act on tasks:", a.runCommand(), a.answerCommand(), a.approveCommand(), a.cancelCommand(), a.applyCommand(), a.pruneCommand())
+	group("Set up:", a.setupCommand(), a.doctorCommand(), a.modelCommand(), a.importCommand(), a.serveCommand(), a.versionCommand())
 	return root
 }
 

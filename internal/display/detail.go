@@ -2,7 +2,6 @@ package display
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -89,33 +88,52 @@ func (s *Screen) standing(state service.State, took time.Duration) {
 	}
 }
 
-// waiting writes questions or approvals in full, with the command that settles them.
+// waiting writes questions or approvals in full, with the commands that settle them.
 func (s *Screen) waiting(sessionID string, waiting *service.Waiting) {
-	id, usage := ShortID(sessionID), ""
-	for _, raw := range waiting.Detail {
-		var ask service.Ask
-		if err := json.Unmarshal(raw, &ask); err != nil {
-			s.quote(string(raw))
-		}
-		if waiting.Kind == service.ApprovalWait {
+	id, asks := ShortID(sessionID), waiting.Asks()
+	if waiting.Kind == service.ApprovalWait {
+		for _, ask := range asks {
 			s.heading(yellow, "approval", ask.ToolName, ask.Reason)
-			s.quote(ask.Command)
-			if len(waiting.Detail) > 1 {
-				s.Say("  --id %s", Line(ask.ID))
-			}
-			continue
+			s.quote(ask.Command + ask.Detail)
+			// Naming the approval keeps a late command from deciding the next one.
+			s.Say("  Decide in DSH, or: dshmcp approve %s %s [--reject]", id, Line(ShortID(ask.ID)))
 		}
-		s.heading(yellow, "question", ask.Header)
+		return
+	}
+	for _, ask := range asks {
+		several := ""
+		if ask.MultiSelect {
+			several = "(several may be picked, with commas between them)"
+		}
+		s.heading(yellow, "question", ask.Header, several)
 		s.quote(strings.TrimSpace(ask.Question + "\n" + ask.Detail))
 		for _, option := range ask.Options {
-			s.heading(dim, "  *", option.Label, option.Description)
+			s.heading(plain, "  * "+option.Label, option.Description)
 		}
-		usage += " ANSWER"
 	}
-	if waiting.Kind == service.ApprovalWait {
-		s.Say("  Decide in DSH, or: dshmcp approve %s [--reject]", id)
+	where := "Answer in DSH, or"
+	if waiting.Intercepted {
+		where = "Its MCP client has been asked. To answer first"
+	}
+	s.Say("  %s: dshmcp answer %s%s", where, id, strings.Repeat(" ANSWER", len(asks)))
+}
+
+// Decided writes the approval that was just settled.
+func (s *Screen) Decided(ask service.Ask, allowed bool) {
+	if allowed {
+		s.heading(green, "allowed", ask.ToolName)
 	} else {
-		s.Say("  Answer with: dshmcp answer %s%s", id, usage)
+		s.heading(red, "rejected", ask.ToolName)
+	}
+	s.quote(ask.Command)
+}
+
+// Receipt writes where a new request went.
+func (s *Screen) Receipt(receipt service.Receipt) {
+	id := ShortID(receipt.SessionID)
+	s.heading(bold, "task "+id, receipt.Notes...)
+	if receipt.Worktree != nil {
+		s.Say("  It works in %s\n  Once it is done: dshmcp apply %s", receipt.Worktree.Path, id)
 	}
 }
 

@@ -32,17 +32,6 @@ type RequestDetail struct {
 	EndedAt   int64 `json:"endedAt,omitempty"`
 }
 
-// Ask is one entry of a Waiting's Detail: a question or an approval.
-type Ask struct {
-	ID string
-
-	Header, Question, Detail string
-	Options                  []struct{ Label, Description string }
-	MultiSelect              bool
-
-	ToolName, Command, Reason string
-}
-
 // Look reads the task that an id, an alias or a prefix names. It moves no caller's cursors.
 func (s *Service) Look(ctx context.Context, id string) (*actors.Snapshot, error) {
 	task, err := s.Resolve(ctx, id)

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"dshmcp/internal/display"
+	"dshmcp/internal/service"
+)
+
+func (a *app) usageCommand() *cobra.Command {
+	var asJSON bool
+	var workspace string
+	var age ageFlag
+	by := service.ByTask
+	cmd := &cobra.Command{
+		Use:     "usage",
+		Short:   "Sum the tokens of tasks, by task, day or model",
+		Long:    "Sum the tokens of tasks from DSH's logs, by task, local day or model.\nA task counts its whole session, and not the sessions of its subagents.",
+		Example: "  dshmcp usage\n  dshmcp usage --by day --since 7\n  dshmcp usage --by model --workspace . --json",
+		Args:    cobra.NoArgs,
+		RunE: a.withService(func(cmd *cobra.Command, _ []string, svc *service.Service) error {
+			var since time.Time
+			if cmd.Flags().Changed("since") {
+				since = time.Now().Add(-time.Duration(age))
+			}
+			spending, err := svc.Spending(cmd.Context(), by, workspace, since)
+			if err != nil {
+				return err
+			}
+			if n := len(spending.Incomplete); n > 0 {
+				a.notes.Say("The figures fall short: a log is missing or partly unreadable for %d of the tasks, such as %s.", n, display.ShortID(spending.Incomplete[0]))
+			}
+			if asJSON {
+				return display.JSON(os.Stdout, spending)
+			}
+			a.out.Spending(spending)
+			return nil
+		}),
+	}
+	choiceFlag{allowed: []string{service.ByTask, service.ByDay, service.ByModel}, one: &by}.addTo(cmd, "by", "how to group")
+	cmd.Flags().Var(&age, "since", "only calls this recent, in days or as a duration")
+	workspaceFlag(cmd, &workspace, "only tasks in this directory")
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}

@@ -1,0 +1,82 @@
+package display
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/mattn/go-runewidth"
+
+	"dshmcp/actors"
+	"dshmcp/actors/status"
+	"dshmcp/internal/service"
+)
+
+// Progress tells the story of one request, each thing once. What the agent is
+// doing this moment stands on a terminal's last line, and is not kept.
+type Progress struct {
+	screen *Screen
+	// reports and followUps count what has been told; standing and waiting are the last told.
+	reports           int64
+	followUps         int
+	standing, waiting string
+	transient         bool
+}
+
+// Progress starts a story that leaves out the reports up to seq.
+func (s *Screen) Progress(seq int64) *Progress { return &Progress{screen: s, reports: seq} }
+
+// Show tells what is new.
+func (p *Progress) Show(snapshot *actors.Snapshot, request actors.Request) {
+	s, state := p.screen, service.StateOf(snapshot, request)
+	p.Close()
+	for _, report := range snapshot.Mailbox.After(p.reports) {
+		s.report(report)
+		p.reports = report.Seq
+	}
+	told := state
+	if told.Phase != "retrying" {
+		told.Phase, told.PendingTool, told.Retry = "", "", nil
+	}
+	if standing := string(service.Encode([]any{told.Status, told.Reason, told.PendingReason, told.Retry})); standing != p.standing {
+		p.standing = standing
+		s.standing(told, time.Duration(request.EndedAt-request.StartedAt)*time.Millisecond)
+		s.changes(state.Changes)
+	}
+	var waiting string
+	if state.Waiting != nil {
+		if waiting = request.Waits[0].ID + string(service.Encode(state.Waiting.Detail)); waiting != p.waiting {
+			s.waiting(state.SessionID, state.Waiting)
+		}
+	}
+	p.waiting = waiting
+	for ; p.followUps < len(state.FollowUps); p.followUps++ {
+		s.followUp(state.FollowUps[p.followUps])
+	}
+
+	if p.transient = s.colour && state.Status == status.Running; p.transient {
+		doing := "waiting for the model"
+		if state.PendingTool != "" {
+			doing = "running " + state.PendingTool
+		}
+		line := fmt.Sprintf("%s, %s, %s tokens", doing, plural(request.Work.ToolCalls, "tool call"), count(request.Usage.Total))
+		width, _ := s.size()
+		fmt.Fprint(s.out, s.paint(dim, runewidth.Truncate(Line(line), max(width-1, 20), "…")))
+	}
+}
+
+// Close clears the last line for what comes next.
+func (p *Progress) Close() {
+	if p.transient {
+		fmt.Fprint(p.screen.out, "\r"+clearLine)
+	}
+	p.transient = false
+}
+
+// Partial writes what a request that did not complete had said by then.
+func (s *Screen) Partial(text string) {
+	if strings.TrimSpace(text) != "" {
+		s.heading(plain, "partial output")
+		s.quote(text)
+	}
+}
