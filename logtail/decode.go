@@ -1,6 +1,7 @@
 package logtail
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -87,8 +88,16 @@ func decodeTurnEnd(data gjson.Result, _ Detail) any {
 	return end
 }
 
+// messageOf allows for early v0 logs, in which the data is itself the message.
+func messageOf(data gjson.Result) gjson.Result {
+	if message := data.Get("message"); message.Exists() {
+		return message
+	}
+	return data
+}
+
 func decodeReply(data gjson.Result, _ Detail) any {
-	message := data.Get("message")
+	message := messageOf(data)
 	usage := decodeUsage(data.Get("usage"))
 	if usage == nil {
 		usage = streamUsage(data)
@@ -147,13 +156,13 @@ func decodeCall(data gjson.Result, detail Detail) any {
 }
 
 func decodeResult(data gjson.Result, detail Detail) any {
-	message := data.Get("message")
+	message := messageOf(data)
 	body := message
 	// Up to v3 the result is wrapped in a block of a user message.
 	if message.Get("content.0.type").Str == "tool-result" {
 		body = message.Get("content.0")
 	}
-	return resultOf(field(message, "source.callId"), body, detail)
+	return resultOf(cmp.Or(field(message, "source.callId"), field(message, "callId")), body, detail)
 }
 
 func decodeNestedResult(data gjson.Result, detail Detail) any {

@@ -34,9 +34,13 @@ var decoder = sync.OnceValue(func() *zstd.Decoder {
 type framing func(data []byte, scratch *[]byte) (lines []byte, size int, err error)
 
 func nextFrame(data []byte, scratch *[]byte) ([]byte, int, error) {
-	size, err := frameSize(data)
+	size, blocks, err := frameSize(data)
 	if size == 0 {
 		return nil, 0, err
+	}
+	// Growing the buffer block by block would copy a large frame many times over.
+	if most := min(blocks, MaxFrameBytes/maxBlockSize+2) * maxBlockSize; most > batchBytes {
+		*scratch = make([]byte, 0, most)
 	}
 	// Only whole frames are decoded: a torn one can yield partial output.
 	lines, err := decoder().DecodeAll(data[:size], (*scratch)[:0])
@@ -48,22 +52,22 @@ func nextFrame(data []byte, scratch *[]byte) ([]byte, int, error) {
 }
 
 // frameSize walks a zstd frame's block headers without decoding it.
-func frameSize(data []byte) (int, error) {
+func frameSize(data []byte) (size, blocks int, err error) {
 	var header zstd.Header
 	if err := header.Decode(data); errors.Is(err, io.ErrUnexpectedEOF) {
-		return 0, nil
+		return 0, 0, nil
 	} else if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
-	size := header.HeaderSize + int(header.SkippableSize)
-	for last := header.Skippable; !last; {
+	size = header.HeaderSize + int(header.SkippableSize)
+	for last := header.Skippable; !last; blocks++ {
 		if len(data) < size+blockHeaderSize {
-			return 0, nil
+			return 0, 0, nil
 		}
 		block := int(data[size]) | int(data[size+1])<<8 | int(data[size+2])<<16
 		kind, body := block>>1&3, block>>3
 		if kind == blockReserved || body > maxBlockSize {
-			return 0, errors.New("a zstd block header is invalid")
+			return 0, 0, errors.New("a zstd block header is invalid")
 		}
 		if kind == blockRLE {
 			body = 1
@@ -74,16 +78,16 @@ func frameSize(data []byte) (int, error) {
 		size += checksumSize
 	}
 	if len(data) < size {
-		return 0, nil
+		return 0, 0, nil
 	}
-	return size, nil
+	return size, blocks, nil
 }
 
 // nextLine frames a plain log. It has no checksum, so each line is validated.
 func nextLine(data []byte, _ *[]byte) ([]byte, int, error) {
 	line, _, ended := bytes.Cut(data, []byte("\n"))
 	row := trimLine(line)
-	switch valid := json.Valid(row); {
+	switch valid := (ended || bytes.HasSuffix(row, []byte("}"))) && json.Valid(row); {
 	case ended && (valid || len(row) == 0):
 		return line, len(line) + 1, nil
 	case ended:

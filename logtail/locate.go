@@ -45,7 +45,7 @@ func Newest(dir string) (string, error) {
 func Find(root, sessionID, cwd string) (string, error) {
 	folder := escape(sessionID)
 	if strings.Trim(folder, ".") == "" {
-		folder = strings.Repeat("~002E", len(folder))
+		folder = strings.Repeat("~002E", max(len(folder), 1))
 	}
 	if path, err := Newest(filepath.Join(root, slug(cwd), folder)); !errors.Is(err, fs.ErrNotExist) {
 		return path, err

@@ -18,6 +18,9 @@ type rowState struct {
 	LastSeq, LastTime int64
 }
 
+// packedRows of v0 and v1 stand for one event, and take one seq, for each piece that this path counts.
+var packedRows = map[string]string{"text-chunks": "data.texts.#", "reasoning-chunks": "data.texts.#", "tool-call-chunks": "data.args.#"}
+
 // appendRows decodes whole lines.
 func (s *rowState) appendRows(events []Event, lines []byte, detail Detail) ([]Event, error) {
 	for line := range bytes.Lines(lines) {
@@ -75,6 +78,9 @@ func (s *rowState) appendRow(events []Event, line string, detail Detail) ([]Even
 		}
 		return true
 	})
+	if pieces, packed := packedRows[kind.Str]; packed {
+		seq += max(gjson.Get(line, pieces).Int()-1, 0)
+	}
 	s.LastSeq = seq
 	if decode != nil && !rewrite {
 		if decoded := decode(data, detail); decoded != nil {
