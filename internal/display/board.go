@@ -1,8 +1,8 @@
 package display
 
 import (
-	"bytes"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -32,12 +32,12 @@ type Board struct {
 // Board starts a live listing, which Close ends.
 func (s *Screen) Board(asJSON bool) *Board { return &Board{screen: s, asJSON: asJSON} }
 
-func (b *Board) inPlace() bool { return b.screen.IsTerminal() && !b.asJSON }
+func (b *Board) inPlace() bool { return b.screen.redraws && !b.asJSON }
 
 // Draw shows the rows, the most urgent first.
 func (b *Board) Draw(rows []service.Row) error {
 	service.UrgentFirst(rows)
-	first, changed := !b.drawn, !bytes.Equal(service.Encode(rows), service.Encode(b.last))
+	first, before := !b.drawn, b.last
 	b.drawn, b.last = true, rows
 	switch {
 	case b.inPlace():
@@ -46,7 +46,7 @@ func (b *Board) Draw(rows []service.Row) error {
 		}
 		_, err := fmt.Fprint(b.screen.out, home+clearLine+strings.ReplaceAll(b.frame(rows), "\n", "\n"+clearLine)+clearBelow)
 		return err
-	case !first && !changed:
+	case !first && reflect.DeepEqual(rows, before):
 	case b.asJSON:
 		return JSON(b.screen.out, rows)
 	default:

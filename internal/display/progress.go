@@ -54,7 +54,7 @@ func (p *Progress) Show(snapshot *actors.Snapshot, request actors.Request) {
 		s.followUp(state.FollowUps[p.followUps])
 	}
 
-	if p.transient = s.colour && state.Status == status.Running; p.transient {
+	if p.transient = s.redraws && state.Status == status.Running; p.transient {
 		doing := "waiting for the model"
 		if state.PendingTool != "" {
 			doing = "running " + state.PendingTool

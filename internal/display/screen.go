@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/mattn/go-runewidth"
@@ -43,8 +44,9 @@ func styleOf(s status.Status) style {
 type Screen struct {
 	out io.Writer
 	// size is nil unless out is a terminal.
-	size   func() (width, height int)
-	colour bool
+	size func() (width, height int)
+	// redraws is set for a terminal that obeys escape sequences.
+	redraws, colour bool
 }
 
 // NewScreen writes to out, in colour if that is a terminal and NO_COLOR is not set.
@@ -55,7 +57,8 @@ func NewScreen(out io.Writer) *Screen {
 			width, height, _ := term.GetSize(int(file.Fd()))
 			return width, height
 		}
-		s.colour = understandsSequences(file) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+		s.redraws = understandsSequences(file) && os.Getenv("TERM") != "dumb"
+		s.colour = s.redraws && os.Getenv("NO_COLOR") == ""
 	}
 	return s
 }
@@ -126,16 +129,16 @@ func (s *Screen) table(columns []column, rows [][]cell) {
 			widths[i] = max(widths[i], runewidth.StringWidth(row[i].text))
 		}
 	}
-	s.narrow(columns, widths)
+	widths = s.narrow(columns, widths)
 
 	var text strings.Builder
 	for _, row := range rows {
-		for i, c := range row {
+		for i, c := range row[:len(widths)] {
 			content, spare := cut(c.text, widths[i], columns[i].keepEnd)
 			switch content = s.paint(c.look, content); {
 			case columns[i].right:
 				content = strings.Repeat(" ", spare) + content
-			case i < len(row)-1:
+			case i < len(widths)-1:
 				content += strings.Repeat(" ", spare)
 			}
 			if i > 0 {
@@ -148,10 +151,11 @@ func (s *Screen) table(columns []column, rows [][]cell) {
 	fmt.Fprint(s.out, text.String())
 }
 
-// narrow takes from the widest column that can give, until the table fits the terminal.
-func (s *Screen) narrow(columns []column, widths []int) {
-	if s.size == nil {
-		return
+// narrow takes from the widest column that can give, until the table fits the
+// terminal. If that is not enough, a path at the end is left out.
+func (s *Screen) narrow(columns []column, natural []int) (widths []int) {
+	if widths = slices.Clone(natural); s.size == nil {
+		return widths
 	}
 	room, _ := s.size()
 	excess := gutter*(len(columns)-1) - room
@@ -165,11 +169,14 @@ func (s *Screen) narrow(columns []column, widths []int) {
 				widest = i
 			}
 		}
-		if widest < 0 {
-			return
+		if last := len(columns) - 1; widest < 0 && columns[last].keepEnd {
+			return s.narrow(columns[:last], natural[:last])
+		} else if widest < 0 {
+			break
 		}
 		widths[widest]--
 	}
+	return widths
 }
 
 // cut fits text into a width, and says how much of that is left over.

@@ -56,7 +56,7 @@ func TypedAnswers(snapshot *actors.Snapshot, typed []string, custom bool) (Answe
 		return Answers{}, notWaiting(snapshot, "open question")
 	}
 	if len(typed) != len(questions) {
-		return Answers{}, fmt.Errorf("give one answer for each open question, of which there are %d, and quote one that has spaces; dshmcp show has the questions", len(questions))
+		return Answers{}, fmt.Errorf("give one answer for each question (open: %d, given: %d), and quote one that has spaces; dshmcp show has the questions", len(questions), len(typed))
 	}
 	answers := Answers{SessionID: snapshot.Task.SessionID, ByPerson: true}
 	for i, question := range questions {
