@@ -1,14 +1,19 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+DIST_TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
 GOLANGCI_VERSION := 2.12.2
 GOLANGCI_PREFIX := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/dshmcp-lab/golangci-lint-$(GOLANGCI_VERSION)
 GOLANGCI := $(GOLANGCI_PREFIX)/bin/golangci-lint
 JSTOOL := go run ./internal/lab/jstool
 
-.PHONY: build test demo chaos bench lint lint-go lint-js cross
+.PHONY: build dist test demo chaos bench lint lint-go lint-js cross
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/ ./cmd/dshmcp
+
+dist:
+	rm -rf dist
+	go run ./internal/dist $(VERSION) $(DIST_TARGETS)
 
 # Go's test cache cannot see the sources of a binary that a test builds.
 test:
