@@ -4,10 +4,8 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
-	"github.com/mattn/go-runewidth"
 	"golang.org/x/term"
 
 	"dshmcp/actors/status"
@@ -94,101 +92,4 @@ func (s *Screen) quote(text string) {
 	for line := range strings.Lines(Escape(strings.TrimRight(text, "\r\n"))) {
 		fmt.Fprintln(s.out, s.paint(dim, "  |"), strings.TrimSuffix(line, "\n"))
 	}
-}
-
-// column describes one column of a table.
-type column struct {
-	title string
-	right bool
-	// narrowest, if set, is how far the column may be cut to fit a terminal.
-	narrowest int
-	// keepEnd cuts from the left, as suits a path.
-	keepEnd bool
-}
-
-type cell struct {
-	text string
-	look style
-}
-
-const gutter = 2
-
-// table aligns cells by their width on a terminal, on which Chinese takes two columns.
-func (s *Screen) table(columns []column, rows [][]cell) {
-	header := make([]cell, len(columns))
-	for i, c := range columns {
-		header[i] = cell{c.title, dim}
-	}
-	if header[0].text != "" {
-		rows = append([][]cell{header}, rows...)
-	}
-	widths := make([]int, len(columns))
-	for _, row := range rows {
-		for i := range row {
-			row[i].text = Line(row[i].text)
-			widths[i] = max(widths[i], runewidth.StringWidth(row[i].text))
-		}
-	}
-	widths = s.narrow(columns, widths)
-
-	var text strings.Builder
-	for _, row := range rows {
-		for i, c := range row[:len(widths)] {
-			content, spare := cut(c.text, widths[i], columns[i].keepEnd)
-			switch content = s.paint(c.look, content); {
-			case columns[i].right:
-				content = strings.Repeat(" ", spare) + content
-			case i < len(widths)-1:
-				content += strings.Repeat(" ", spare)
-			}
-			if i > 0 {
-				text.WriteString(strings.Repeat(" ", gutter))
-			}
-			text.WriteString(content)
-		}
-		text.WriteByte('\n')
-	}
-	fmt.Fprint(s.out, text.String())
-}
-
-// narrow takes from the widest column that can give, until the table fits the
-// terminal. If that is not enough, a path at the end is left out.
-func (s *Screen) narrow(columns []column, natural []int) (widths []int) {
-	if widths = slices.Clone(natural); s.size == nil {
-		return widths
-	}
-	room, _ := s.size()
-	excess := gutter*(len(columns)-1) - room
-	for _, width := range widths {
-		excess += width
-	}
-	for ; room > 0 && excess > 0; excess-- {
-		widest := -1
-		for i, c := range columns {
-			if c.narrowest > 0 && widths[i] > c.narrowest && (widest < 0 || widths[i] >= widths[widest]) {
-				widest = i
-			}
-		}
-		if last := len(columns) - 1; widest < 0 && columns[last].keepEnd {
-			return s.narrow(columns[:last], natural[:last])
-		} else if widest < 0 {
-			break
-		}
-		widths[widest]--
-	}
-	return widths
-}
-
-// cut fits text into a width, and says how much of that is left over.
-func cut(text string, width int, keepEnd bool) (fitted string, spare int) {
-	const mark = "…"
-	switch excess := runewidth.StringWidth(text) - width; {
-	case excess <= 0:
-		return text, -excess
-	case keepEnd:
-		text = runewidth.TruncateLeft(text, excess+runewidth.StringWidth(mark), mark)
-	default:
-		text = runewidth.Truncate(text, width, mark)
-	}
-	return text, max(0, width-runewidth.StringWidth(text))
 }
