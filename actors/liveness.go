@@ -108,7 +108,11 @@ func (t *task) attach(load bool) bool {
 			h.attachingUntil, h.retryAt = h.askedAt.Add(loadPatience), h.askedAt.Add(unstreamedInterval)
 		}
 		system, self, params := t.system, t.self, map[string]any{"sessionId": t.sessionID, "load": load}
-		system.spawn(func(ctx context.Context) { system.send(self, attachDone{system.Call(ctx, "attach", params, nil)}) })
+		system.spawn(func(ctx context.Context) {
+			system.attaching <- struct{}{}
+			defer func() { <-system.attaching }()
+			system.send(self, attachDone{system.Call(ctx, "attach", params, nil)})
+		})
 	}
 	return !h.loaded() && t.before(h.attachingUntil)
 }
@@ -134,7 +138,7 @@ func (t *task) evidence() status.Evidence {
 	if h.apartSince.IsZero() || h.apartSeq != seq {
 		h.apartSince, h.apartSeq = time.Now(), seq
 	}
-	if evidence.Stalled = !t.before(h.apartSince.Add(stallAfter)); !evidence.Stalled {
+	if evidence.Stalled = !t.before(h.apartSince.Add(stallAfter)); !evidence.Stalled && evidence.Host.Seq > seq {
 		t.before(time.Now().Add(lagInterval))
 	}
 	return evidence

@@ -22,8 +22,11 @@ import (
 	"dshmcp/persistence"
 )
 
-// stopTimeout bounds Close. An actor that is stuck in a read is abandoned.
-const stopTimeout = 500 * time.Millisecond
+const (
+	// stopTimeout bounds Close. An actor that is stuck in a read is abandoned.
+	stopTimeout  = 500 * time.Millisecond
+	maxAttaching = 32
+)
 
 // Options are the tree's collaborators.
 type Options struct {
@@ -41,6 +44,7 @@ type Options struct {
 // System is a running tree.
 type System struct {
 	options  Options
+	planted  sync.Once
 	actors   *actor.ActorSystem
 	root     *actor.PID
 	notifier logtail.Notifier
@@ -48,41 +52,59 @@ type System struct {
 	stopping <-chan struct{}
 	stop     func()
 	stopped  chan struct{}
+	// attaching has a slot for each attach under way, so that a thousand tasks do not open a thousand connections.
+	attaching chan struct{}
 	// spawn runs work for an actor outside its message loop.
 	spawn func(work func(context.Context))
 }
 
-// Start builds the tree. It reads nothing and connects to nothing until asked.
+// Start returns a tree that reads nothing and connects to nothing until asked.
 func Start(options Options) *System {
 	ctx, cancel := context.WithCancel(context.Background())
-	s := &System{options: options, stopping: ctx.Done(), stop: sync.OnceFunc(cancel), stopped: make(chan struct{})}
+	s := &System{options: options, stopping: ctx.Done(), stop: cancel, stopped: make(chan struct{}), attaching: make(chan struct{}, maxAttaching)}
 	s.spawn = func(work func(context.Context)) {
 		go func() {
 			defer func() { s.logPanic(recover()) }()
 			work(ctx)
 		}()
 	}
-	// protoactor narrates at info level, whole messages included.
-	quiet := options.Log.WithOptions(zap.IncreaseLevel(max(zap.WarnLevel, options.Log.Level())))
-	s.actors = actor.NewActorSystem(
-		actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(zapslog.NewHandler(quiet.Core())) }),
-		actor.WithDeadLetterThrottleInterval(time.Millisecond),
-	)
-	// Restarting the root would stop every task, so it is resumed with its state.
-	resume := actor.NewOneForOneStrategy(0, 0, func(any) actor.Directive { return actor.ResumeDirective })
-	s.root = s.actors.Root.WithGuardian(resume).Spawn(s.props(newRoot(s)))
 	return s
+}
+
+// plant builds the tree at first use, which spares an idle server protoactor's several megabytes.
+func (s *System) plant() {
+	s.planted.Do(func() {
+		// protoactor narrates at info level, whole messages included.
+		quiet := s.options.Log.WithOptions(zap.IncreaseLevel(max(zap.WarnLevel, s.options.Log.Level())))
+		s.actors = actor.NewActorSystem(
+			actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(zapslog.NewHandler(quiet.Core())) }),
+			actor.WithDeadLetterThrottleInterval(time.Millisecond),
+		)
+		// Restarting the root would stop every task, so it is resumed with its state.
+		resume := actor.NewOneForOneStrategy(0, 0, func(any) actor.Directive { return actor.ResumeDirective })
+		s.root = s.actors.Root.WithGuardian(resume).Spawn(s.props(newRoot(s)))
+	})
+}
+
+// tell sends the root a message from outside the tree.
+func (s *System) tell(message any) {
+	if s.plant(); s.root != nil {
+		s.send(s.root, message)
+	}
 }
 
 // Close stops the tree. Tasks go on in DSH.
 func (s *System) Close() {
 	s.stop()
+	defer s.options.Hosts.Close()
+	if s.planted.Do(func() {}); s.root == nil {
+		return
+	}
 	s.actors.Root.Stop(s.root)
 	select {
 	case <-s.stopped:
 	case <-time.After(stopTimeout):
 	}
-	s.options.Hosts.Close()
 }
 
 // Call runs a plugin method through the host link and decodes its value into
@@ -96,7 +118,7 @@ func (s *System) Call(ctx context.Context, method string, params, out any) error
 // CallUntilDone is Call for a method that may take long; only ctx bounds it.
 func (s *System) CallUntilDone(ctx context.Context, method string, params, out any) error {
 	reply := make(chan callResult, 1)
-	s.send(s.root, call{reply: reply, run: func(hosts *bridge.Hosts) (json.RawMessage, error) { return hosts.Call(ctx, method, params) }})
+	s.tell(call{reply: reply, run: func(hosts *bridge.Hosts) (json.RawMessage, error) { return hosts.Call(ctx, method, params) }})
 	select {
 	case result := <-reply:
 		if result.err != nil || out == nil {

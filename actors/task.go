@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	// restAfter is how long an actor outlives its last watcher and its last open request.
-	restAfter = 30 * time.Second
+	// An actor outlives its last watcher by a time that grows with what a new one would have to fold again.
+	shortestRest, longestRest = 500 * time.Millisecond, 15 * time.Minute
+	restPerLogByte            = 100 * time.Microsecond
 	// tailerPatience is how many failures in a row are hidden from watchers.
 	tailerPatience = 5
 )
@@ -78,7 +79,10 @@ func (t *task) Receive(ctx actor.Context) {
 		t.host.retrySooner()
 	case unwatch:
 		delete(t.watchers, message.watcher)
-		t.usedAt = time.Now()
+		if t.usedAt = time.Now(); len(t.watchers) == 0 && !t.reading && t.reads > 0 {
+			t.judge()
+		}
+		return
 	case liveChanged:
 		t.host.take(message.live)
 	case linked:
@@ -163,7 +167,8 @@ func (t *task) judge() {
 		}
 	}
 	// A running task is followed even unwatched, so that its changes are measured as it ends.
-	if len(t.watchers) == 0 && !active && !measuring && !t.before(t.usedAt.Add(restAfter)) {
+	rest := min(shortestRest+restPerLogByte*time.Duration(t.logSize), longestRest)
+	if len(t.watchers) == 0 && !active && !measuring && !t.before(t.usedAt.Add(rest)) {
 		t.system.send(t.system.root, resting{t.sessionID, t.watches})
 	}
 	t.stopTimer()

@@ -18,7 +18,7 @@ type Watcher struct {
 func (s *System) Watch(sessionIDs ...string) *Watcher {
 	w := &Watcher{system: s, sessionIDs: sessionIDs, changed: make(chan struct{}, 1), latest: make(map[string]*Snapshot, len(sessionIDs))}
 	for _, sessionID := range sessionIDs {
-		s.send(s.root, watch{sessionID, w})
+		s.tell(watch{sessionID, w})
 	}
 	return w
 }
@@ -42,7 +42,7 @@ func (w *Watcher) Snapshots() []*Snapshot {
 // Close ends the watch.
 func (w *Watcher) Close() {
 	for _, sessionID := range w.sessionIDs {
-		w.system.send(w.system.root, unwatch{sessionID, w})
+		w.system.tell(unwatch{sessionID, w})
 	}
 }
 

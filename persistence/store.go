@@ -25,12 +25,18 @@ var firstSchema string
 // migrations[n] takes the schema from version n to n+1.
 var migrations = []string{firstSchema}
 
-const busyTimeout = 10 * time.Second
+const (
+	busyTimeout = 10 * time.Second
+	readers     = 2
+)
 
 // Store opens its database at first use, and again after a failure, so that a
 // server starts at once and outlives a fault that the user then mends.
 type Store struct {
 	dir string
+
+	// reading has a slot for each reader.
+	reading chan struct{}
 
 	mu     sync.Mutex
 	pools  *pools
@@ -38,10 +44,12 @@ type Store struct {
 }
 
 // pools has one writer, since SQLite takes one at a time, and readers that it never holds up.
-type pools struct{ writer, readers *sql.DB }
+type pools struct{ writer, readers *pool }
+
+func (p *pools) close() error { return errors.Join(p.readers.Close(), p.writer.Close()) }
 
 // New returns the store in a state folder.
-func New(stateDir string) *Store { return &Store{dir: stateDir} }
+func New(stateDir string) *Store { return &Store{dir: stateDir, reading: make(chan struct{}, readers)} }
 
 // Path is the database file.
 func (s *Store) Path() string { return filepath.Join(s.dir, "state.db") }
@@ -54,7 +62,7 @@ func (s *Store) Close() error {
 	if s.pools == nil {
 		return nil
 	}
-	return errors.Join(s.pools.readers.Close(), s.pools.writer.Close())
+	return s.pools.close()
 }
 
 func (s *Store) open() (*pools, error) {
@@ -73,21 +81,21 @@ func (s *Store) open() (*pools, error) {
 	if file, err := os.OpenFile(s.Path(), os.O_CREATE|os.O_EXCL, 0o600); err == nil {
 		_ = file.Close()
 	}
-	writer, readers := s.pool(1, "&_txlock=immediate"), s.pool(2, "")
-	err := migrate(writer)
+	opened := &pools{writer: s.pool(1, "&_txlock=immediate"), readers: s.pool(readers, "")}
+	err := migrate(opened.writer.DB)
 	// Switching a new file to WAL does not wait for the busy timeout.
 	for deadline := time.Now().Add(busyTimeout); resultCode(err) == sqlite3.SQLITE_BUSY && time.Now().Before(deadline); {
 		time.Sleep(10 * time.Millisecond)
-		err = migrate(writer)
+		err = migrate(opened.writer.DB)
 	}
 	if err != nil {
-		return nil, errors.Join(err, readers.Close(), writer.Close())
+		return nil, errors.Join(err, opened.close())
 	}
-	s.pools = &pools{writer: writer, readers: readers}
+	s.pools = opened
 	return s.pools, nil
 }
 
-func (s *Store) pool(connections int, options string) *sql.DB {
+func (s *Store) pool(connections int, options string) *pool {
 	location := url.URL{
 		Scheme:   "file",
 		Path:     "/" + strings.TrimPrefix(filepath.ToSlash(s.Path()), "/"),
@@ -95,7 +103,7 @@ func (s *Store) pool(connections int, options string) *sql.DB {
 	}
 	db, _ := sql.Open("sqlite", location.String()) // fails only for an unknown driver
 	db.SetMaxOpenConns(connections)
-	return db
+	return &pool{DB: db}
 }
 
 func migrate(db *sql.DB) error {
@@ -162,71 +170,4 @@ func (s *Store) Check(ctx context.Context) error {
 		err = s.explain(fmt.Errorf("it is damaged: %s", problems[0]))
 	}
 	return err
-}
-
-// query scans each row into the fields that columns points to.
-func query[T any](ctx context.Context, s *Store, columns func(*T) []any, statement string, args ...any) ([]T, error) {
-	pools, err := s.open()
-	if err != nil {
-		return nil, s.explain(err)
-	}
-	// The driver starts a goroutine for each statement that can be cancelled; ours are short.
-	rows, err := pools.readers.QueryContext(context.WithoutCancel(ctx), statement, args...)
-	if err != nil {
-		return nil, s.explain(err)
-	}
-	defer func() { _ = rows.Close() }()
-	var results []T
-	var row, zero T
-	targets := columns(&row)
-	for rows.Next() {
-		row = zero
-		if err := rows.Scan(targets...); err != nil {
-			return nil, s.explain(err)
-		}
-		results = append(results, row)
-	}
-	return results, s.explain(rows.Err())
-}
-
-// durability says what a commit must survive. Any commit survives kill -9.
-type durability string
-
-const (
-	// synced survives power loss, for rows whose loss could run a prompt twice.
-	synced durability = "FULL"
-	// unsynced is for rows whose loss only repeats some news or some work.
-	unsynced durability = "NORMAL"
-)
-
-func (s *Store) write(ctx context.Context, level durability, change func(*sql.Tx) error) error {
-	pools, err := s.open()
-	if err != nil {
-		return s.explain(err)
-	}
-	conn, err := pools.writer.Conn(ctx)
-	if err != nil {
-		return s.explain(err)
-	}
-	defer func() { _ = conn.Close() }()
-	ctx = context.WithoutCancel(ctx)
-	if _, err := conn.ExecContext(ctx, "PRAGMA synchronous="+string(level)); err != nil {
-		return s.explain(err)
-	}
-	tx, err := conn.BeginTx(ctx, nil)
-	if err != nil {
-		return s.explain(err)
-	}
-	defer func() { _ = tx.Rollback() }()
-	if err := change(tx); err != nil {
-		return s.explain(err)
-	}
-	return s.explain(tx.Commit())
-}
-
-func (s *Store) exec(ctx context.Context, level durability, statement string, args ...any) error {
-	return s.write(ctx, level, func(tx *sql.Tx) error {
-		_, err := tx.Exec(statement, args...)
-		return err
-	})
 }

@@ -64,6 +64,11 @@ func (s *Store) Tasks(ctx context.Context) ([]Task, error) {
 	return query(ctx, s, taskColumns, selectTasks)
 }
 
+// EachTask visits every task as it is read. The visitor must not use the store.
+func (s *Store) EachTask(ctx context.Context, visit func(Task)) error {
+	return each(ctx, s, taskColumns, visit, selectTasks)
+}
+
 // TasksActiveSince returns the tasks that are not known to have been at rest since a time.
 func (s *Store) TasksActiveSince(ctx context.Context, since int64) ([]Task, error) {
 	return query(ctx, s, taskColumns, selectTasks+`WHERE active_at >= ? OR status IN ('', 'pending', 'running', 'waiting', 'unknown')`, since)

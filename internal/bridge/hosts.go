@@ -30,7 +30,7 @@ type Hosts struct {
 // NewHosts looks in the state folder. When no DSH answers, advice says why that may be.
 func NewHosts(stateDir string, advice func() string) *Hosts {
 	// The idle time is below the plugin's, so that a call never lands on a connection that is closing.
-	transport := &http.Transport{MaxIdleConnsPerHost: 8, IdleConnTimeout: 20 * time.Second, DisableCompression: true}
+	transport := &http.Transport{MaxIdleConnsPerHost: 32, IdleConnTimeout: 20 * time.Second, DisableCompression: true}
 	return &Hosts{dir: filepath.Join(stateDir, "hosts"), advice: advice, transport: transport}
 }
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"dshmcp/actors"
 	"dshmcp/actors/status"
@@ -14,8 +15,11 @@ import (
 	"dshmcp/persistence"
 )
 
-// refreshBatch bounds how many logs a listing reads at once.
-const refreshBatch = 64
+const (
+	// refreshBatch bounds how many logs a listing reads at once.
+	refreshBatch = 64
+	statBatch    = 256
+)
 
 // Filter narrows a listing.
 type Filter struct {
@@ -43,24 +47,16 @@ type Row struct {
 // List returns the tasks as they stand now, the most recently active first.
 // A finished task whose log has not changed is listed from its stored summary.
 func (s *Service) List(ctx context.Context, filter Filter) ([]Row, error) {
-	tasks, err := s.Store.Tasks(ctx)
-	if err == nil && filter.Workspace != "" {
-		tasks, err = inWorkspace(tasks, filter.Workspace)
-	}
+	rows, stale, err := s.storedRows(ctx, filter.Workspace)
 	if err != nil {
 		return nil, err
 	}
-	rows := make([]Row, len(tasks))
-	var stale []int
-	for i, task := range tasks {
-		if rows[i] = rowOf(task); !summaryHolds(task) {
-			stale = append(stale, i)
-		}
-	}
 	for batch := range slices.Chunk(stale, refreshBatch) {
-		if err := s.refresh(ctx, tasks, rows, batch); err != nil {
+		fresh, err := s.refresh(ctx, batch)
+		if err != nil {
 			return nil, err
 		}
+		rows = append(rows, fresh...)
 	}
 	rows = slices.DeleteFunc(rows, func(row Row) bool {
 		return len(filter.Status) > 0 && !slices.Contains(filter.Status, string(row.Status))
@@ -71,21 +67,66 @@ func (s *Service) List(ctx context.Context, filter Filter) ([]Row, error) {
 	return rows, nil
 }
 
-func inWorkspace(tasks []persistence.Task, given string) ([]persistence.Task, error) {
-	workspace, err := paths.Absolute("workspace", given)
+// storedRows returns the rows that stored summaries give, and the tasks that have to be read.
+// The stat of each log is much of a long listing's time, so it runs beside the query.
+func (s *Service) storedRows(ctx context.Context, workspace string) (rows []Row, stale []persistence.Task, err error) {
+	wanted, err := workspaceFilter(workspace)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
+	var checking sync.WaitGroup
+	var mu sync.Mutex
+	var found [][]Row
+	check := func(tasks []persistence.Task) {
+		checking.Go(func() {
+			held := make([]Row, 0, len(tasks))
+			tasks = slices.DeleteFunc(tasks, func(task persistence.Task) bool {
+				holds := summaryHolds(task)
+				if holds {
+					held = append(held, rowOf(task))
+				}
+				return holds
+			})
+			mu.Lock()
+			defer mu.Unlock()
+			found, stale = append(found, held), append(stale, tasks...)
+		})
+	}
+	batch := make([]persistence.Task, 0, statBatch)
+	err = s.Store.EachTask(ctx, func(task persistence.Task) {
+		if wanted(task) {
+			if batch = append(batch, task); len(batch) == statBatch {
+				check(batch)
+				batch = make([]persistence.Task, 0, statBatch)
+			}
+		}
+	})
+	check(batch)
+	checking.Wait()
+	return orEmpty(slices.Concat(found...)), stale, err
+}
+
+// workspaceFilter picks the tasks of a directory however it is spelled, or with none given all.
+func workspaceFilter(given string) (func(persistence.Task) bool, error) {
+	if given == "" {
+		return func(persistence.Task) bool { return true }, nil
+	}
+	workspace, err := paths.Absolute("workspace", given)
 	if real, err := filepath.EvalSymlinks(workspace); err == nil {
 		workspace = real
 	}
 	same := map[string]bool{}
-	return slices.DeleteFunc(tasks, func(task persistence.Task) bool {
+	return func(task persistence.Task) bool {
 		if _, known := same[task.Workspace]; !known {
 			same[task.Workspace] = paths.Same(task.Workspace, workspace)
 		}
-		return !same[task.Workspace]
-	}), nil
+		return same[task.Workspace]
+	}, err
+}
+
+func inWorkspace(tasks []persistence.Task, given string) ([]persistence.Task, error) {
+	wanted, err := workspaceFilter(given)
+	return slices.DeleteFunc(tasks, func(task persistence.Task) bool { return !wanted(task) }), err
 }
 
 func summaryHolds(task persistence.Task) bool {
@@ -123,20 +164,20 @@ func RowOf(snapshot *actors.Snapshot) Row {
 	return row
 }
 
-// refresh asks the actors of the tasks at these indexes, and stores the summaries that have changed.
-func (s *Service) refresh(ctx context.Context, tasks []persistence.Task, rows []Row, indexes []int) error {
-	ids, indexOf := make([]string, len(indexes)), map[string]int{}
-	for n, i := range indexes {
-		ids[n], indexOf[tasks[i].SessionID] = tasks[i].SessionID, i
+// refresh asks the tasks' actors for their rows, and stores the summaries that have changed.
+func (s *Service) refresh(ctx context.Context, tasks []persistence.Task) ([]Row, error) {
+	ids, rows := make([]string, len(tasks)), make([]Row, len(tasks))
+	for i, task := range tasks {
+		ids[i], rows[i] = task.SessionID, rowOf(task)
 		rows[i].Status, rows[i].Attention = status.Unknown, errStillReading.Error()
 	}
 	snapshots, err := s.snapshots(ctx, ids...)
 	if err != nil && !errors.Is(err, errStillReading) {
-		return err
+		return nil, err
 	}
 	var changed []persistence.Task
 	for _, snapshot := range snapshots {
-		i := indexOf[snapshot.Task.SessionID]
+		i := slices.Index(ids, snapshot.Task.SessionID)
 		rows[i] = RowOf(snapshot)
 		if task := snapshot.Stored(); task.Summary != tasks[i].Summary {
 			changed = append(changed, task)
@@ -145,5 +186,5 @@ func (s *Service) refresh(ctx context.Context, tasks []persistence.Task, rows []
 	if len(changed) > 0 {
 		s.warn("task summaries were not stored", s.Store.SaveSummaries(ctx, changed))
 	}
-	return nil
+	return rows, nil
 }
