@@ -41,14 +41,14 @@ func (c chores) finish(done choreDone, nextRead int) {
 func (t *task) startChores(snapshot *Snapshot) (measuring bool) {
 	for _, request := range snapshot.Requests {
 		record := request.Record
-		switch {
-		case record.State == persistence.Sending && !t.history.Has(record.ID):
-			fence := chore{record.ID, record.Attempt}
+		if record.State == persistence.Sending {
+			fence, logged := chore{record.ID, record.Attempt}, t.history.Has(record.ID)
 			state, tried := t.chores[fence]
 			if !tried && !t.before(time.UnixMilli(record.AttemptedAt).Add(senderPatience)) || state.failed && !t.before(state.startedAt.Add(fenceRetry)) {
-				t.start(fence, func(ctx context.Context) error { return t.system.fence(ctx, record) })
+				t.start(fence, func(ctx context.Context) error { return t.system.fence(ctx, record, logged) })
 			}
-		case request.Status.Final() && request.Work.ToolCalls > 0 && record.TreeBefore != "" && record.Changes == "":
+		}
+		if request.Status.Final() && request.Work.ToolCalls > 0 && record.TreeBefore != "" && record.Changes == "" {
 			measurement := chore{requestID: record.ID}
 			if _, tried := t.chores[measurement]; !tried {
 				t.start(measurement, func(ctx context.Context) error { return t.system.options.Measure(ctx, snapshot, request) })
@@ -74,9 +74,12 @@ func (t *task) start(c chore, work func(context.Context) error) {
 	})
 }
 
-// fence settles a request whose sender never got a receipt. The plugin either
-// has the prompt, or promises to drop it should it still arrive.
-func (s *System) fence(ctx context.Context, request persistence.Request) error {
+// fence settles a request whose sender never got a receipt. Unless the log shows
+// it, the plugin either has the prompt or promises to drop it should it still arrive.
+func (s *System) fence(ctx context.Context, request persistence.Request, logged bool) error {
+	if logged {
+		return s.options.Store.ConfirmSent(ctx, request, "")
+	}
 	var answer struct {
 		Received bool `json:"received"`
 	}

@@ -69,6 +69,8 @@ func TestQueuedRequestsKeepTheirOwnOutput(t *testing.T) {
 	c.call("dsh_poll", first.session("requestId", first.str("requestId"))).is("output", "first")
 	c.call("dsh_poll", first.session("baselineSeq", 0)).is("output", "first")
 	c.refused("dsh_poll", first.session("baselineSeq", 99), "baselineSeq", "newest")
+	c.refused("dsh_delegate", first.session("instruction", "x", "agentPreset", "code"), "agentPreset", "new task")
+	c.refused("dsh_delegate", first.session("instruction", "x", "workspace", w.Home), "workspace", w.dir)
 }
 
 func TestSteerJoinsTheOpenTurn(t *testing.T) {

@@ -140,3 +140,24 @@ func TestTokenBudgetStopsARunaway(t *testing.T) {
 	c.poll(runaway).is("status", "cancelled", "terminationReason", "maxTokens", "partialOutput", "working", "usage.totalTokens", 450)
 	c.poll(after).is("status", "completed", "output", "finished")
 }
+
+func TestWaitCoversADelegationStillUnderWay(t *testing.T) {
+	w := private(t, "")
+	tap, c := w.tap(), w.serve()
+	creating, goOn := make(chan struct{}), make(chan struct{})
+	tap.Decide(func(method string) lab.Fault {
+		if method == "create" {
+			close(creating)
+			<-goOn
+		}
+		return lab.Pass
+	})
+	receipt := c.later("dsh_delegate", args{"instruction": lab.Script("together", lab.Say("caught"))})
+	<-creating
+	w.must(c.SendLine(`{"jsonrpc":"2.0","id":"early","method":"tools/call","params":{"name":"dsh_wait"}}`))
+	c.call("dsh_list_sessions", nil).is("count", 0)
+	close(goOn)
+	receipt()
+	w.until("the wait returns", func() bool { return len(c.Received()) > 0 })
+	contains(t, c.Received()[0], "caught")
+}

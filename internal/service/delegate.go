@@ -72,6 +72,7 @@ func (s *Service) Delegate(ctx context.Context, caller string, d Delegation) (Re
 	}
 	// A caller that goes away must not leave a request half made.
 	ctx = context.WithoutCancel(ctx)
+	defer s.delegating.begin(caller)()
 	task, route, err := s.target(ctx, d)
 	if err != nil {
 		return Receipt{}, err
@@ -115,6 +116,11 @@ func (s *Service) target(ctx context.Context, d Delegation) (task persistence.Ta
 	}
 	if d.Worktree && task.Worktree == "" {
 		return task, route, errors.New("worktree applies only to a new task; omit sessionId or worktree")
+	}
+	if d.AgentPreset != "" {
+		if snapshot, err := s.Snapshot(ctx, task.SessionID); err != nil || snapshot.Header != nil && !strings.EqualFold(snapshot.Header.AgentPreset, d.AgentPreset) {
+			return task, route, cmp.Or(err, errors.New("agentPreset applies only to a new task, and this one has another; omit sessionId or agentPreset"))
+		}
 	}
 	if d.Workspace != "" {
 		workspace, err := paths.Directory("workspace", d.Workspace)

@@ -51,33 +51,49 @@ func (s *Service) snapshotTree(ctx context.Context, task persistence.Task, reque
 	return gitwork.Snapshot(ctx, task.Workspace, s.ObjectsDir(requestID))
 }
 
-// captureTree starts recording the working tree. The returned function is for
-// when the request has its row: it waits briefly, and leaves a slow capture to finish by itself.
-func (s *Service) captureTree(task persistence.Task, requestID string) (store func()) {
-	captured := make(chan *capturedTree, 1)
+// capture is a recording of the working tree that runs beside the sending of a request.
+type capture struct {
+	service   *Service
+	requestID string
+	// tree is nil outside Git, and may be read once done is closed.
+	tree *capturedTree
+	done chan struct{}
+}
+
+func (s *Service) startCapture(task persistence.Task, requestID string) *capture {
+	c := &capture{service: s, requestID: requestID, done: make(chan struct{})}
 	go func() {
+		defer close(c.done)
 		state, err := s.snapshotTree(context.Background(), task, requestID)
-		if err != nil {
-			if !errors.Is(err, gitwork.ErrNotRepository) {
-				s.warn("a request's changes will not be measured", err)
-			}
-			close(captured)
-			return
+		if err == nil {
+			c.tree = &capturedTree{state, time.Now().UnixMilli()}
+		} else if !errors.Is(err, gitwork.ErrNotRepository) {
+			s.warn("a request's changes will not be measured", err)
 		}
-		captured <- &capturedTree{state, time.Now().UnixMilli()}
 	}()
-	return func() {
-		stored := make(chan struct{})
-		go func() {
-			defer close(stored)
-			if tree := <-captured; tree != nil {
-				s.warn("a request's changes will not be measured", s.Store.SaveTreeBefore(context.Background(), requestID, string(Encode(tree))))
-			}
-		}()
-		select {
-		case <-stored:
-		case <-time.After(capturePatience):
+	return c
+}
+
+// store is for when the request has its row. It waits briefly, and leaves a slow capture to finish by itself.
+func (c *capture) store() {
+	stored := make(chan struct{})
+	go func() {
+		defer close(stored)
+		if <-c.done; c.tree != nil {
+			c.service.warn("a request's changes will not be measured", c.service.Store.SaveTreeBefore(context.Background(), c.requestID, string(Encode(c.tree))))
 		}
+	}()
+	select {
+	case <-stored:
+	case <-time.After(capturePatience):
+	}
+}
+
+// discardIfUnused removes the objects of a request that was refused.
+func (c *capture) discardIfUnused() {
+	<-c.done
+	if request, err := c.service.Store.Request(context.Background(), c.requestID); err == nil && request == nil {
+		c.service.warn("evidence was left behind", os.RemoveAll(c.service.ObjectsDir(c.requestID)))
 	}
 }
 
@@ -101,6 +117,9 @@ func (s *Service) measure(ctx context.Context, snapshot *actors.Snapshot, reques
 	}
 	if before.FinishedAt > request.Work.FirstCallAt {
 		doubts = append(doubts, "the task's first edits may be missing")
+	}
+	if request.Subagents > 0 {
+		doubts = append(doubts, "subagents were still at work")
 	}
 	if len(result.Files) > 0 {
 		if request.Record.Shared || s.othersWorkedIn(ctx, before.Root, snapshot.Task, request.Record.CreatedAt) {

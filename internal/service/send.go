@@ -52,7 +52,7 @@ type sendResult struct {
 
 // Send delivers a prompt exactly once: record it, send it with its id, let the
 // plugin drop a repeat and flush, and only then give the receipt.
-func (s *Service) Send(ctx context.Context, p Prompt) (Receipt, error) {
+func (s *Service) Send(ctx context.Context, p Prompt) (_ Receipt, err error) {
 	ctx = context.WithoutCancel(ctx)
 	request := persistence.Request{ID: requestID(p.Key), Fingerprint: digest(p.Identity), Preface: p.delegation != nil}
 	earlier, err := s.Store.Request(ctx, request.ID)
@@ -65,9 +65,14 @@ func (s *Service) Send(ctx context.Context, p Prompt) (Receipt, error) {
 			return Receipt{}, err
 		}
 	}
-	treeBefore := func() {}
+	var before *capture
 	if p.delegation != nil && earlier == nil {
-		treeBefore = s.captureTree(task, request.ID)
+		before = s.startCapture(task, request.ID)
+		defer func() {
+			if err != nil {
+				go before.discardIfUnused()
+			}
+		}()
 	}
 	if creating {
 		task.SessionID, err = s.createSession(ctx, task, request.ID, p.delegation.AgentPreset)
@@ -94,7 +99,9 @@ func (s *Service) Send(ctx context.Context, p Prompt) (Receipt, error) {
 	}
 	var result sendResult
 	if stored.State != persistence.Sent {
-		treeBefore()
+		if before != nil {
+			before.store()
+		}
 		result, err = s.deliver(ctx, p, task, stored)
 		// DSH forgets a session that it was killed before writing, so a retry needs a new one.
 		if earlier != nil && p.Task.SessionID == "" && bridge.Refused(err, "session-not-found") && s.Store.DeleteTask(ctx, task) == nil {

@@ -29,6 +29,8 @@ type Service struct {
 	Hosts  *bridge.Hosts
 	Actors *actors.System
 	Log    *zap.Logger
+
+	delegating underWay
 }
 
 // New starts the actors. It touches neither the disk nor DSH until it is used.

@@ -69,6 +69,8 @@ func (s *Service) Wait(ctx context.Context, caller string, w Wait) (Updates, *De
 
 func (s *Service) waitSet(ctx context.Context, caller string, given []string) (sessionIDs []string, err error) {
 	if len(given) == 0 {
+		// A model may send its delegations and its wait together.
+		s.delegating.await(ctx, caller)
 		return s.Store.OpenTasks(ctx, caller)
 	}
 	seen := map[string]bool{}

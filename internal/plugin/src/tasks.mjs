@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto'
 import { existsSync, rmSync } from 'node:fs'
 import { promptIds } from './ledger.mjs'
 import { ModelPicker } from './models.mjs'
-import { refuseIfHeldElsewhere } from './peers.mjs'
+import { peers, refuseIfHeldElsewhere } from './peers.mjs'
 import { Refusal, guarded, service } from './refusal.mjs'
 import { serialized } from './serial.mjs'
 import { readFolder, readJson, sessionFile } from './state.mjs'
@@ -74,6 +74,7 @@ export class Tasks {
 
   /** Loads each task that a crash left with work, so that DSH closes its turn on disk. */
   async recover() {
+    peers(this.instance) // clears away the connection files of processes that were killed
     for (const { path, value } of readFolder('open')) {
       if (this.#stopped) return
       await this.withTask(value.sessionId, (task) => this.settle(task)).catch((error) => {
