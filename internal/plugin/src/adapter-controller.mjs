@@ -1,4 +1,4 @@
-// The adapter for DSH 0.1.2 and later, whose session service is sessionController.
+// The adapter for DSH 0.1.5 and later, whose session service is sessionController.
 /** @import { SessionController, SessionRequestId } from '@deepseek-ai/dsh-api-session-controller' */
 /** @import { SessionId } from '@deepseek-ai/dsh-session' */
 /** @import { Adapter, Context } from './types.js' */

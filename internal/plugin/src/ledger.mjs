@@ -1,5 +1,8 @@
 /** @import { Message, SessionEvent } from './types.js' */
 
+/** @type {Message} */
+const INHERITED = { id: 'inherited', content: [], source: { kind: 'user' } }
+
 /**
  * What the plugin must know of one session, replayed from its events so that
  * it is the same after a reload or a restart.
@@ -74,7 +77,10 @@ export class Ledger {
   /** @param {{target: string, start: number, removedCount?: number, inserted: Message[], outcome?: string}} splice */
   #splice({ target, start, removedCount = 0, inserted, outcome }) {
     for (const id of promptIds(inserted)) this.seen.add(id)
-    const removed = this.#inbox[target]?.splice(start, removedCount, ...inserted) ?? []
+    const queue = this.#inbox[target] ?? []
+    // In newer DSH a fork inherits its parent's queue, which its own events do not show.
+    while (inserted.length > 0 && queue.length < start) queue.unshift(INHERITED)
+    const removed = queue.splice(start, removedCount, ...inserted)
     if (outcome) return
     this.claimed.push(...promptIds(removed))
     if (!this.#stepped && this.claimed.length > 0) this.starters = [...this.claimed]

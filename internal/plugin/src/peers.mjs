@@ -1,5 +1,5 @@
 // Other DSH processes on this home. Loading a session in two would corrupt its log.
-import { rmSync } from 'node:fs'
+import { rm } from 'node:fs'
 import { request } from 'node:http'
 import { Refusal } from './refusal.mjs'
 import { readFolder } from './state.mjs'
@@ -23,9 +23,10 @@ function alive(pid) {
  */
 export function peers(instance) {
   return readFolder('hosts').flatMap(({ path, value }) => {
-    if (value.instance === instance) return []
+    if (value.instance === instance || !Number.isInteger(value.port)) return []
     if (alive(value.pid)) return [value]
-    rmSync(path, { force: true })
+    // Windows refuses while a dshmcp is reading the file; the next look removes it.
+    rm(path, () => {})
     return []
   })
 }

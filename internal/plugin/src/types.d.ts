@@ -17,9 +17,9 @@ export interface SessionEvent {
 export interface Session {
   id: string
   header: { cwd?: string; origin?: string; parentSession?: string; seedLength?: number }
-  /** Only up to DSH 0.1.1. */
+  /** Only in a DSH with apiProxy. */
   events: readonly SessionEvent[]
-  /** Only from DSH 0.1.2. */
+  /** Only in a DSH with sessionController. */
   ownEvents(): readonly SessionEvent[]
 }
 
