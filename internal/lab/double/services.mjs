@@ -87,7 +87,8 @@ function shell(old) {
             await started.done
             const { exitCode, signal, sandbox } = started
             const { delta, lossy } = started.readOutput()
-            const streams = { stdout: { text: delta, truncated: lossy }, stderr: { text: '', truncated: false } }
+            const [out, err = ''] = delta.split('[stderr]\n')
+            const streams = { stdout: { text: out, truncated: lossy }, stderr: { text: err, truncated: lossy } }
             return { exitCode, signal, sandbox, timedOut: false, aborted: spec.signal?.aborted ?? false, ...streams }
           },
         })
@@ -100,7 +101,11 @@ function shell(old) {
         exitCode: null,
         signal: null,
         result: () => result,
-        readOutput: () => ({ delta: ([unread, (unread = '')])[0], lossy: false }),
+        readOutput() {
+          const delta = unread
+          unread = ''
+          return { delta, lossy: false }
+        },
         kill() {
           killer.abort()
           return execution.status === 'running'
