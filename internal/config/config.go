@@ -36,6 +36,29 @@ type Config struct {
 	// AllowClient is read by the plugin, from the file alone.
 	AllowClient bool `key:"approvals.allow_client" env:"-"`
 
+	Toolsets []string `key:"toolsets" split:"yes" enum:"delegate,workspace,session,files,shell,agentTools,usage,all"`
+
+	HTTPHost string `key:"http.host" trim:"yes"`
+	HTTPPort int    `key:"http.port" max:"65535"`
+	HTTPPath string `key:"http.path" trim:"yes"`
+	// AllowedHosts are the names, besides this machine's own, that a request's Host may have.
+	AllowedHosts []string `key:"http.allowed_hosts" split:"yes"`
+	// Token pins the HTTP token.
+	Token string `key:"auth.token" env:"DSH_AS_MCP_TOKEN" trim:"yes" secret:"yes"`
+
+	// The rest bear on the optional toolsets, and SessionScope on every tool that names a session.
+	SessionScope       string   `key:"session.scope" enum:"all,owned"`
+	SessionPreset      string   `key:"session.agent_preset" trim:"yes"`
+	SessionProvider    string   `key:"session.provider" trim:"yes"`
+	SessionModel       string   `key:"session.model" trim:"yes"`
+	PromptTimeoutMs    int64    `key:"session.prompt_timeout_ms" min:"1" max:"86400000"`
+	ApprovalPolicy     string   `key:"approval.policy" enum:"inherit,allow"`
+	AllowedAgentTools  []string `key:"agent_tools.allow" split:"yes"`
+	DeniedAgentTools   []string `key:"agent_tools.deny" split:"yes"`
+	MaxReadBytes       int64    `key:"limits.max_read_bytes" min:"1" max:"33554432"`
+	ShellTimeoutMs     int64    `key:"limits.shell_timeout_ms" min:"1" max:"86400000"`
+	AgentToolTimeoutMs int64    `key:"limits.agent_tool_timeout_ms" min:"1" max:"86400000"`
+
 	sources map[string]string
 }
 
@@ -46,7 +69,20 @@ func defaults() *Config {
 		QuestionTimeoutMs: 180000,
 		CallTimeoutMs:     30000,
 		LogLevel:          "warn",
-		sources:           map[string]string{},
+
+		Toolsets: []string{"delegate"},
+		HTTPHost: "127.0.0.1",
+		HTTPPort: 8790,
+		HTTPPath: "/mcp",
+
+		SessionScope:       "all",
+		PromptTimeoutMs:    900000,
+		ApprovalPolicy:     "inherit",
+		MaxReadBytes:       1 << 20,
+		ShellTimeoutMs:     120000,
+		AgentToolTimeoutMs: 120000,
+
+		sources: map[string]string{},
 	}
 }
 
@@ -86,13 +122,19 @@ func Load(home string, getenv func(string) string) (*Config, error) {
 	return c, c.readRelay(getenv)
 }
 
-func (c *Config) readFile() error {
-	data, err := os.ReadFile(c.File())
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
+// readText reads a file as an editor may have saved it, with a byte order mark.
+func readText(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
 	if err == nil {
 		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	}
+	return data, err
+}
+
+func (c *Config) readFile() error {
+	data, err := readText(c.File())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
 	}
 	var table map[string]any
 	if err == nil {

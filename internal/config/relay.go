@@ -11,12 +11,13 @@ import (
 	"dshmcp/internal/paths"
 )
 
-// idleRelayVariables are DSH_MCP's that mean nothing here, and why.
+// idleRelayVariables are DSH_MCP's and dsh-as-mcp's that mean nothing here, and why.
 var idleRelayVariables = [][2]string{
 	{"DSH_RELAY_TOKEN", "the plugin makes its own token"},
 	{"DSH_RELAY_POLL_MS", "waits are woken by events"},
 	{"DSH_RELAY_SURFACE", "there is one surface; see serve --toolsets"},
 	{"DSH_RELAY_TIMEOUT_MS", "each call takes timeoutMs"},
+	{"DSH_AS_MCP_URL", "dshmcp finds DSH by its home, and forwards to no endpoint"},
 }
 
 // relayHome is the home that holds DSH_MCP's connection file, <home>/dsh-mcp-relay/connection.json.

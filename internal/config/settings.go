@@ -37,11 +37,16 @@ func (s setting) variables() []string {
 	}
 }
 
+// answersTo also takes a key in camelCase, as dsh-as-mcp spells it, unless the plugin reads the setting too.
+func (s setting) answersTo(key string) bool {
+	return strings.EqualFold(s.key, key) || s.tag.Get("env") != "-" && strings.EqualFold(strings.ReplaceAll(s.key, "_", ""), strings.ReplaceAll(key, "_", ""))
+}
+
 // Set changes one setting, and notes where the value came from.
 func (c *Config) Set(key string, value any, source string) error {
 	var keys []string
 	for _, s := range c.settings() {
-		if strings.EqualFold(s.key, key) {
+		if s.answersTo(key) {
 			c.sources[s.key] = source
 			return lenient.Assign(s.key, s.value, s.tag, value)
 		}
