@@ -3,6 +3,8 @@
 /** @import { Adapter, Context } from './types.js' */
 import { controllerAdapter } from './adapter-controller.mjs'
 import { proxyAdapter } from './adapter-proxy.mjs'
+import { directMethods } from './direct.mjs'
+import { Jobs } from './direct-shell.mjs'
 import { listen } from './listener.mjs'
 import { taskMethods } from './methods.mjs'
 import { guarded } from './refusal.mjs'
@@ -22,11 +24,13 @@ export function apply(ctx) {
       const tasks = new Tasks(scope, adapterFor(scope))
       scope.effect(() => guarded(scope, tasks.start()))
       scope.effect(() => {
-        const close = listen(tasks, taskMethods(tasks), guarded(scope, () => tasks.recover()))
+        const jobs = new Jobs(scope)
+        const close = listen(tasks, { ...taskMethods(tasks), ...directMethods(tasks, jobs) }, guarded(scope, () => tasks.recover()))
         active = true
         return guarded(scope, () => {
           active = false
           close()
+          jobs.killAll()
         })
       })
     }))

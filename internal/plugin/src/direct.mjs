@@ -1,0 +1,92 @@
+// The methods behind the optional toolsets. They act outside any one task, so the
+// bridge token, which a sandboxed agent can read, is not enough to call them.
+/** @import { Methods } from './types.js' */
+/** @import { Jobs } from './direct-shell.mjs' */
+/** @import { Tasks } from './tasks.mjs' */
+import { randomUUID } from 'node:crypto'
+import { existsSync } from 'node:fs'
+import { fileMethods } from './direct-files.mjs'
+import { sessionMethods } from './direct-sessions.mjs'
+import { shellMethods } from './direct-shell.mjs'
+import { workspaceMethods } from './direct-workspaces.mjs'
+import { Refusal, messageOf, service } from './refusal.mjs'
+import { sessionFile } from './state.mjs'
+
+const SERVICES = [
+  'workspaceRegistry', 'sessionQuery', 'agents', 'fs', 'shell', 'webServer', 'tools', 'llm',
+  'agentPresets', 'permissionPresets', 'sandboxPolicy', 'approval', 'worktrees', 'costMeter',
+]
+
+/**
+ * @param {Tasks} tasks
+ * @param {Jobs} jobs
+ * @returns {Methods}
+ */
+export function directMethods(tasks, jobs) {
+  const { ctx } = tasks
+  const methods = { ...hostMethods(tasks), ...workspaceMethods(ctx), ...sessionMethods(tasks), ...fileMethods(ctx), ...shellMethods(ctx, jobs) }
+  return Object.fromEntries(Object.entries(methods).map(([name, method]) => [`direct.${name}`, keyed(method)]))
+}
+
+/**
+ * The caller proves that it can write in the state folder: it has left a file
+ * there, named by the hash of a key that exists only in its memory.
+ * @param {Methods[string]} method
+ * @returns {Methods[string]}
+ */
+function keyed(method) {
+  return async ({ key, ...params }, signal) => {
+    if (typeof key !== 'string' || !existsSync(sessionFile('keys', key, ''))) {
+      throw new Refusal('key-unknown', "this method needs a key that is registered in dshmcp's state folder")
+    }
+    try {
+      return (await method(params, signal)) ?? {}
+    } catch (error) {
+      // DSH's services give a code to each failure that they expect.
+      const { code } = /** @type {{code?: unknown}} */ (error ?? {})
+      throw typeof code === 'string' && !(error instanceof Refusal) ? new Refusal(code, messageOf(error)) : error
+    }
+  }
+}
+
+/**
+ * @param {Tasks} tasks
+ * @returns {Methods}
+ */
+function hostMethods(tasks) {
+  const { ctx } = tasks
+  return {
+    async describe() {
+      const registry = ctx.get('workspaceRegistry')
+      const presets = ctx.get('agentPresets')
+      const { rss, heapUsed } = process.memoryUsage()
+      return {
+        services: {
+          ...Object.fromEntries(SERVICES.map((name) => [name, Boolean(ctx.get(name))])),
+          sessionArchive: Boolean(registry?.archiveSession),
+          sessionUnarchive: Boolean(registry?.unarchiveSession),
+          sessionPin: Boolean(registry?.pinSession),
+        },
+        health: { node: process.version, platform: process.platform, rssMb: Math.round(rss / 2 ** 20), heapUsedMb: Math.round(heapUsed / 2 ** 20) },
+        agentPresets: await presets?.list(),
+        defaultAgentPreset: presets?.defaultId,
+        sandboxMode: ctx.get('sandboxPolicy')?.resolve().mode,
+        permissionPresets: ctx.get('permissionPresets')?.names,
+      }
+    },
+
+    cost: (/** @type {{sessionId: string}} */ { sessionId }) => service(ctx, 'costMeter').getSessionCost(sessionId),
+
+    toolList: async (/** @type {{sessionId: string}} */ { sessionId }) => ({ tools: service(ctx, 'tools').schemas(await tasks.agent(sessionId)) }),
+
+    async toolCall(/** @type {{sessionId: string, name: string, args: object}} */ { sessionId, name, args }, signal) {
+      const tools = service(ctx, 'tools')
+      const agent = await tasks.agent(sessionId)
+      const callId = `dshmcp-${randomUUID()}`
+      // Both members came with the executor that takes calls in batches.
+      if (!tools.setExecutor && !tools.resolve) return tools.execute({ callId, name, arguments: args, agent, signal })
+      const { results } = await tools.execute({ calls: [{ type: 'tool-call', id: callId, name, arguments: JSON.stringify(args) }], agent, signal })
+      return results[0].result
+    },
+  }
+}
