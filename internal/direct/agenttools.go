@@ -1,0 +1,118 @@
+package direct
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+const defaultResultChars = 20000
+
+// defaultAgentTools end with their call. None runs another tool by name, loads
+// code into DSH, reaches the person at the keyboard or starts an agent.
+var defaultAgentTools = []string{
+	"bash", "edit", "get_goal", "glob", "grep", "job_kill", "job_list", "job_output", "pwsh", "read",
+	"read_image", "skill", "str_replace_editor", "todo_write", "web_fetch", "web_search", "write",
+}
+
+func (d *Driver) permits(tool string) bool {
+	allowed := d.config.AllowedAgentTools
+	if len(allowed) == 0 {
+		allowed = defaultAgentTools
+	}
+	named := func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), tool) }
+	return slices.ContainsFunc(allowed, named) && !slices.ContainsFunc(d.config.DeniedAgentTools, named)
+}
+
+// AgentTool is a tool as DSH describes it to its model.
+type AgentTool struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Parameters  json.RawMessage `json:"parameters"`
+}
+
+// AgentTools are those that a session has and the settings permit.
+type AgentTools struct {
+	SessionID string      `json:"sessionId"`
+	Tools     []AgentTool `json:"tools"`
+}
+
+// ListAgentTools needs a session, because DSH gives tools only to an agent.
+func (d *Driver) ListAgentTools(ctx context.Context, s SessionRef) (reply AgentTools, err error) {
+	if reply.SessionID, err = d.resolve(ctx, s.SessionID); err != nil {
+		return reply, err
+	}
+	err = d.call(ctx, "toolList", SessionRef{reply.SessionID}, &reply)
+	reply.Tools = slices.DeleteFunc(reply.Tools, func(tool AgentTool) bool { return !d.permits(tool.Name) })
+	slices.SortFunc(reply.Tools, func(a, b AgentTool) int { return cmp.Compare(a.Name, b.Name) })
+	return reply, err
+}
+
+// Invocation is a call of an agent's tool.
+type Invocation struct {
+	SessionRef
+	Name           string         `json:"name" required:"yes" trim:"yes" doc:"From dsh_tool_list."`
+	Args           map[string]any `json:"args"`
+	TimeoutMs      int64          `json:"timeoutMs" min:"1" max:"600000" doc:"Default: the setting limits.agent_tool_timeout_ms."`
+	MaxResultChars int            `json:"maxResultChars" min:"1" max:"200000" doc:"Default 20000."`
+}
+
+// Invoked is a tool's result. Value is left out when Text is cut.
+type Invoked struct {
+	Name        string          `json:"name"`
+	OK          bool            `json:"ok"`
+	Value       json.RawMessage `json:"value,omitempty"`
+	Text        string          `json:"text"`
+	ResultBytes int             `json:"resultBytes"`
+	Truncated   bool            `json:"truncated,omitempty"`
+	Error       string          `json:"error,omitempty"`
+}
+
+// Failed reports whether the tool ran and failed.
+func (i Invoked) Failed() bool { return !i.OK }
+
+// CallAgentTool runs a tool under the session's sandbox, guards and approvals.
+func (d *Driver) CallAgentTool(ctx context.Context, i Invocation) (Invoked, error) {
+	if !d.permits(i.Name) {
+		return Invoked{}, fmt.Errorf("the tool %.100q is not permitted; dsh_tool_list shows those that are, and the user can change them with agent_tools.allow and agent_tools.deny", i.Name)
+	}
+	id, err := d.resolve(ctx, i.SessionID)
+	if err != nil {
+		return Invoked{}, err
+	}
+	if i.Args == nil {
+		i.Args = object{}
+	}
+	var result struct {
+		IsError bool
+		Value   json.RawMessage
+		Content []struct{ Type, Text string }
+		Error   struct{ Message string }
+	}
+	timeout := milliseconds(cmp.Or(i.TimeoutMs, d.config.AgentToolTimeoutMs))
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	err = d.callFor(ctx, timeout, "toolCall", object{"sessionId": id, "name": i.Name, "args": i.Args}, &result)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return Invoked{Name: i.Name, Error: fmt.Sprintf("the call was aborted when timeoutMs (%d) ran out, and may have taken effect in part", timeout.Milliseconds())}, nil
+	}
+	var blocks []string
+	for _, block := range result.Content {
+		if block.Type != "text" {
+			block.Text = "[" + block.Type + "]"
+		}
+		blocks = append(blocks, block.Text)
+	}
+	text, limit := strings.Join(blocks, "\n"), cmp.Or(i.MaxResultChars, defaultResultChars)
+	reply := Invoked{Name: i.Name, OK: !result.IsError, ResultBytes: len(text)}
+	if reply.Text, reply.Truncated = head(text, limit); result.IsError {
+		reply.Error, _ = head(cmp.Or(result.Error.Message, text), limit)
+	} else if !reply.Truncated {
+		reply.Value = result.Value
+	}
+	return reply, err
+}
