@@ -2,9 +2,9 @@ package tools
 
 import (
 	"context"
+	"crypto/rand"
 	"sync"
-
-	"dshmcp/internal/service"
+	"sync/atomic"
 )
 
 const (
@@ -14,17 +14,31 @@ const (
 	maxBytesInFlight = 128 << 20
 	// rememberedReplies is how many answered calls can still be cancelled.
 	rememberedReplies = 1024
+
+	idInUse = "a request with this id is still open"
 )
+
+// delivery is the news in a reply, as service.Delivery records it.
+type delivery interface {
+	Commit()
+	Undo()
+}
 
 // exchange is one request of a client, from its arrival until it is too old to be cancelled.
 type exchange struct {
 	id     string
 	size   int
 	cancel context.CancelFunc
+	// notify sends a notification about this request, ahead of its reply.
+	notify func(message any) error
+	// withdrawn is set before the request's context ends, if the client is the one that ends it.
+	withdrawn atomic.Bool
 	// delivery is set by the handler before the reply exists.
-	delivery *service.Delivery
+	delivery delivery
 	// Guarded by exchanges.mu.
 	cancelled, committed bool
+	// ambiguous means that another client has used the id too, so a cancellation may not be meant for this one.
+	ambiguous bool
 }
 
 type exchangeKey struct{}
@@ -32,7 +46,7 @@ type exchangeKey struct{}
 // exchangeOf returns the exchange that a handler serves. Every transport provides one.
 func exchangeOf(ctx context.Context) *exchange { return ctx.Value(exchangeKey{}).(*exchange) }
 
-func (e *exchange) carry(delivery *service.Delivery) { e.delivery = delivery }
+func (e *exchange) carry(news delivery) { e.delivery = news }
 
 // exchanges makes sure that no news is lost to a cancellation. News counts as
 // given once its reply is written, and is taken back if the client then says that
@@ -55,7 +69,7 @@ func (x *exchanges) begin(ctx context.Context, id string, size int) (_ context.C
 	defer x.mu.Unlock()
 	switch {
 	case x.open[id] != nil:
-		return ctx, nil, "a request with this id is still open"
+		return ctx, nil, idInUse
 	case len(x.open) >= maxCallsInFlight || x.bytes+size > maxBytesInFlight:
 		return ctx, nil, "too many calls are in flight; let some finish, and use one dsh_wait in place of many polls"
 	case x.open == nil:
@@ -65,6 +79,20 @@ func (x *exchanges) begin(ctx context.Context, id string, size int) (_ context.C
 	ctx, e.cancel = context.WithCancel(context.WithValue(ctx, exchangeKey{}, e))
 	x.open[id], x.bytes = e, x.bytes+size
 	return ctx, e, ""
+}
+
+// beginShared is begin for clients that cannot be told apart, and so may use one id at once.
+func (x *exchanges) beginShared(ctx context.Context, id string, size int) (_ context.Context, _ *exchange, refusal string) {
+	served, e, refusal := x.begin(ctx, id, size)
+	if refusal != idInUse {
+		return served, e, refusal
+	}
+	x.mu.Lock()
+	if first := x.open[id]; first != nil {
+		first.ambiguous = true
+	}
+	x.mu.Unlock()
+	return x.begin(ctx, rand.Text(), size)
 }
 
 // awaitSettled returns once every reply and cancellation so far has moved its cursors.
@@ -110,13 +138,14 @@ func (x *exchanges) cancel(id string) {
 			e = x.answered[i]
 		}
 	}
-	if e == nil || e.cancelled {
+	if e == nil || e.cancelled || e.ambiguous {
 		x.mu.Unlock()
 		return
 	}
 	e.cancelled = true
 	committed := e.committed
 	x.mu.Unlock()
+	e.withdrawn.Store(true)
 	e.cancel()
 	if committed {
 		e.delivery.Undo()

@@ -1,0 +1,78 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"reflect"
+	"strings"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"dshmcp/internal/lenient"
+	"dshmcp/internal/service"
+)
+
+var optionalToolsets = []string{"workspace", "session", "files", "shell", "agentTools", "usage"}
+
+// group is tools of one toolset that need the same service of DSH.
+type group struct {
+	server  *Server
+	toolset string
+	// needs is a key of dsh_info's harnessServices.
+	needs string
+}
+
+// offering is one tool of an optional toolset.
+type offering struct {
+	group
+	name string
+}
+
+// list notes a tool for dsh_info, and reports whether to register it.
+func (g group) list(name string) bool {
+	g.server.offers = append(g.server.offers, offering{g, name})
+	return g.server.serves(g.toolset)
+}
+
+// offer adds a tool that is one method of the driver, if its toolset is on.
+func offer[Args, Reply any](g group, name, description string, does effect, method func(context.Context, Args) (Reply, error)) {
+	if g.list(name) {
+		addStructured(g.server, name, description, does, func(ctx context.Context, _ *call, args Args) (Reply, error) { return method(ctx, args) })
+	}
+}
+
+// addStructured is addTool with an output schema, and with the reply as structured content too.
+func addStructured[Args, Reply any](s *Server, name, description string, does effect, handle func(context.Context, *call, Args) (Reply, error)) {
+	addTool(s, name, description, does, func(ctx context.Context, c *call, args Args) (any, error) {
+		reply, err := handle(ctx, c, args)
+		if err != nil {
+			return nil, err
+		}
+		encoded := service.Encode(reply)
+		result := mcp.NewToolResultStructured(json.RawMessage(encoded), string(encoded))
+		if outcome, ok := any(reply).(interface{ Failed() bool }); ok {
+			result.IsError = outcome.Failed()
+		}
+		return result, nil
+	})
+	added := s.mcp.GetTool(name)
+	added.Tool.RawOutputSchema = service.Encode(outputSchema(reflect.TypeFor[Reply]()))
+	s.mcp.AddTool(added.Tool, added.Handler)
+}
+
+// outputSchema names a reply's top-level fields and their types. Every client pays for it, so it goes no deeper.
+func outputSchema(reply reflect.Type) map[string]any {
+	properties := map[string]any{}
+	for _, field := range lenient.Fields(reply) {
+		kind := lenient.Schema(field.Type)["type"]
+		property := map[string]any{"type": kind}
+		switch {
+		case field.Type == reflect.TypeFor[json.RawMessage]():
+			property = map[string]any{}
+		case field.Type.Kind() == reflect.Pointer && !strings.Contains(field.Tag.Get("json"), ",omit"):
+			property["type"] = []any{kind, "null"}
+		}
+		properties[field.Name] = property
+	}
+	return map[string]any{"type": "object", "properties": properties}
+}
