@@ -13,6 +13,7 @@ func FuzzFrames(f *testing.F) {
 	f.Add(compressed.join(lines...), uint(100), true)
 	f.Add(plain.join(lines...), uint(100), false)
 	f.Add(bomb([]byte{0, 0x58}, 2), uint(7), true)
+	f.Add([]byte("{}0"), uint(2), false)
 	f.Fuzz(func(t *testing.T, log []byte, cut uint, isCompressed bool) {
 		start := Cursor{Path: plain.suffix}
 		if isCompressed {
@@ -25,7 +26,7 @@ func FuzzFrames(f *testing.F) {
 			partsErr = parts.consume(log[parts.Cursor.Offset:], Full)
 		}
 		// A plain line that was whole at the cut may turn out to have rubbish after it.
-		if whole.More || !isCompressed && wholeErr != nil {
+		if whole.More || !isCompressed && whole.Cursor.Offset < int64(len(log)) {
 			return
 		}
 		if (wholeErr == nil) != (partsErr == nil) || !reflect.DeepEqual(whole.Events, parts.Events) {
