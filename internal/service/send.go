@@ -170,9 +170,13 @@ func (s *Service) deliver(ctx context.Context, p Prompt, task persistence.Task, 
 			terms["deadlineAt"] = request.DeadlineAt
 		}
 	}
+	content := p.Attachments
+	if text != "" {
+		content = append([]any{map[string]any{"type": "text", "text": text}}, content...)
+	}
 	doubted, err := s.callAgain(ctx, "prompt", map[string]any{
 		"sessionId": task.SessionID, "requestId": request.ID, "attempt": request.Attempt, "mode": p.Mode,
-		"content": append([]any{map[string]any{"type": "text", "text": text}}, p.Attachments...),
+		"content": content,
 		"title":   title, "model": p.model, "terms": terms, "reports": p.delegation != nil,
 	}, &result)
 
