@@ -8,8 +8,11 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
 )
 
 // endpoint is a client of ServeStreamableHTTP.
@@ -53,7 +56,7 @@ func (e *endpoint) do(method string, body io.Reader, headers ...string) response
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
-	got, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	got, err := (&http.Transport{DisableKeepAlives: true, ExpectContinueTimeout: time.Minute}).RoundTrip(request)
 	if err != nil {
 		return response{}
 	}
@@ -70,6 +73,24 @@ func (e *endpoint) expect(what string, got response, status int) {
 	e.t.Helper()
 	if got.status != status {
 		e.t.Errorf("%s got %d, want %d: %s", what, got.status, status, got.Raw)
+	}
+}
+
+// publicListener is a loopback listener that claims to be on the network.
+type publicListener struct{ net.Listener }
+
+func (publicListener) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4zero, Port: 8790} }
+
+func TestListeningBeyondLoopbackIsWarnedOf(t *testing.T) {
+	s := newTestServer(t)
+	core, logged := observer.New(zap.WarnLevel)
+	s.service.Log = zap.New(core)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	ctx, stop := context.WithCancel(t.Context())
+	must(t, s.ServeStreamableHTTP(ctx, publicListener{listener}, func(string, string) { stop() }))
+	if logged.FilterMessageSnippet("not a loopback address").Len() != 1 {
+		t.Errorf("the log has %v", logged.All())
 	}
 }
 
@@ -112,7 +133,7 @@ func TestHTTPRefusesBadRequests(t *testing.T) {
 	e.expect("one whose header names another method", e.post(modern, "Mcp-Protocol-Version", "2026-07-28", "Mcp-Method", "ping"), http.StatusBadRequest)
 
 	long := strings.Repeat(" ", maxRequestBytes+1)
-	e.expect("a declared long body", e.post(long), http.StatusRequestEntityTooLarge)
+	e.expect("a declared long body", e.post(long, "Expect", "100-continue"), http.StatusRequestEntityTooLarge)
 	e.expect("a chunked long body", e.do(http.MethodPost, io.MultiReader(strings.NewReader(long))), http.StatusRequestEntityTooLarge)
 	e.url += "/other"
 	e.expect("another path", e.post(ping), http.StatusNotFound)

@@ -101,7 +101,7 @@ type call struct {
 // addTool registers a tool whose schema and checks both come from its argument
 // type. A reply is sent as compact JSON, unless it is a whole *mcp.CallToolResult.
 func addTool[Args any](s *Server, name, description string, does effect, handle func(context.Context, *call, Args) (any, error)) {
-	tool := mcp.NewToolWithRawSchema(name, description, service.Encode(lenient.Schema(reflect.TypeFor[Args]())))
+	tool := mcp.NewToolWithRawSchema(name, description, service.Encode(inputSchema(reflect.TypeFor[Args]())))
 	tool.Annotations = mcp.ToolAnnotation{ReadOnlyHint: &does.readOnly, DestructiveHint: &does.destructive, OpenWorldHint: &does.openWorld}
 	s.mcp.AddTool(tool, func(ctx context.Context, request mcp.CallToolRequest) (result *mcp.CallToolResult, _ error) {
 		defer func() {

@@ -131,7 +131,7 @@ func describeArguments(page *strings.Builder, prefix string, schema gjson.Result
 		case kind == "array":
 			kind = "list of " + property.Get("items.type").Str + "s"
 		case kind == "":
-			kind = "see meaning"
+			kind = strings.NewReplacer("[", "", "]", "", `"`, "", ",", " or ").Replace(property.Get("anyOf.#.type").Raw)
 		}
 		if strings.Contains(schema.Get("required").Raw, name.Raw) {
 			kind += "; required"

@@ -60,19 +60,38 @@ func addStructured[Args, Reply any](s *Server, name, description string, does ef
 	s.mcp.AddTool(added.Tool, added.Handler)
 }
 
-// outputSchema names a reply's top-level fields and their types. Every client pays for it, so it goes no deeper.
-func outputSchema(reply reflect.Type) map[string]any {
-	properties := map[string]any{}
-	for _, field := range lenient.Fields(reply) {
-		kind := lenient.Schema(field.Type)["type"]
-		property := map[string]any{"type": kind}
-		switch {
-		case field.Type == reflect.TypeFor[json.RawMessage]():
-			property = map[string]any{}
-		case field.Type.Kind() == reflect.Pointer && !strings.Contains(field.Tag.Get("json"), ",omit"):
-			property["type"] = []any{kind, "null"}
+// inputSchema adds to the plain schema the types that a field's anyOf tag lists.
+func inputSchema(args reflect.Type) object {
+	schema := lenient.Schema(args)
+	for _, field := range lenient.Fields(args) {
+		if kinds := field.Tag.Get("anyOf"); kinds != "" {
+			schema["properties"].(object)[field.Name].(object)["anyOf"] = alternatives(kinds)
 		}
-		properties[field.Name] = property
 	}
-	return map[string]any{"type": "object", "properties": properties}
+	return schema
+}
+
+// outputSchema names a reply's top-level fields and their types. Every client pays for it, so it goes no deeper.
+func outputSchema(reply reflect.Type) object {
+	properties := object{}
+	for _, field := range lenient.Fields(reply) {
+		kind, _ := lenient.Schema(field.Type)["type"].(string)
+		switch kinds := field.Tag.Get("anyOf"); {
+		case kinds != "":
+			properties[field.Name] = object{"anyOf": alternatives(kinds)}
+		case field.Type.Kind() == reflect.Pointer && !strings.Contains(field.Tag.Get("json"), ",omit"):
+			properties[field.Name] = object{"anyOf": alternatives(kind + ",null")}
+		default:
+			properties[field.Name] = object{"type": kind}
+		}
+	}
+	return object{"type": "object", "properties": properties}
+}
+
+// alternatives spells a union out, since some model APIs refuse a list as a type.
+func alternatives(kinds string) (schemas []object) {
+	for kind := range strings.SplitSeq(kinds, ",") {
+		schemas = append(schemas, object{"type": kind})
+	}
+	return schemas
 }

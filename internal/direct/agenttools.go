@@ -65,7 +65,7 @@ type Invocation struct {
 type Invoked struct {
 	Name        string          `json:"name"`
 	OK          bool            `json:"ok"`
-	Value       json.RawMessage `json:"value,omitempty"`
+	Value       json.RawMessage `json:"value,omitempty" anyOf:"object,array,string,number,boolean,null"`
 	Text        string          `json:"text"`
 	ResultBytes int             `json:"resultBytes"`
 	Truncated   bool            `json:"truncated,omitempty"`

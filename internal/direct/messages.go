@@ -44,7 +44,7 @@ type MessageFilter struct {
 	Turn               *int   `json:"turn" doc:"Only this turn. A filter by turn leaves out user rows."`
 	Role               string `json:"role" enum:"user,assistant"`
 	IncludeToolCalls   bool   `json:"includeToolCalls" doc:"Give each assistant row its calls' names and sizes."`
-	IncludeToolResults any    `json:"includeToolResults" doc:"true: add results as rows of role tool. \"errors\": only the failed ones."`
+	IncludeToolResults any    `json:"includeToolResults" anyOf:"boolean,string" doc:"true: add results as rows of role tool. \"errors\": only the failed ones."`
 	MaxCharsPerMessage int    `json:"maxCharsPerMessage" min:"1"`
 }
 

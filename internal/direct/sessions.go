@@ -22,7 +22,7 @@ type NewSession struct {
 	AgentPreset string `json:"agentPreset" trim:"yes"`
 	Provider    string `json:"provider" trim:"yes" doc:"Goes with model."`
 	Model       string `json:"model" trim:"yes"`
-	Worktree    any    `json:"worktree" doc:"true, or {name, from} for the branch and its base: work in a new Git worktree."`
+	Worktree    any    `json:"worktree" anyOf:"boolean,object" doc:"true, or {name, from} for the branch and its base: work in a new Git worktree."`
 }
 
 // Policy is what became of the setting approval.policy = "allow".

@@ -2,10 +2,12 @@ package direct
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"dshmcp/actors"
 	"dshmcp/actors/status"
+	"dshmcp/internal/bridge"
 	"dshmcp/logtail"
 )
 
@@ -49,10 +51,10 @@ type LastTurn struct {
 
 // mark is the part of a Status that counts as a change.
 type mark struct {
-	seq                    int64
-	running, hosted, clear bool
-	waits                  int
-	directory              string
+	seq                       int64
+	running, hosted, readable bool
+	waits                     int
+	directory                 string
 }
 
 // Status answers at once or, with WaitMs, at the session's next change.
@@ -97,13 +99,13 @@ func (d *Driver) status(ctx context.Context, snapshot *actors.Snapshot, log *jou
 	_ = log.catchUp(task.LogPath)
 	openBefore := log.openTurn
 	host, hostErr := d.view(ctx, task.SessionID)
-	logErr := log.catchUp(task.LogPath)
+	logErr, hostGone := log.catchUp(task.LogPath), errors.Is(hostErr, bridge.ErrNoHost)
 
 	s := Status{SessionID: task.SessionID, LogReadable: logErr == nil, OpenTurn: nonZero(log.openTurn), OpenStep: nonZero(log.openStep)}
 	// A turn that opened after DSH answered is running too.
 	s.Running = host.Running || hostErr == nil && log.openTurn != 0 && log.openTurn != openBefore
 	if snapshot.Live != nil {
-		s.Waiting = snapshot.Live.Waits
+		s.Waiting, s.Running = snapshot.Live.Waits, s.Running || hostErr != nil && !hostGone && snapshot.Live.Running
 	}
 	if cursor := log.cursor; cursor.Header != nil {
 		idle := max(0, time.Since(time.UnixMilli(cursor.LastTime)))
@@ -123,7 +125,7 @@ func (d *Driver) status(ctx context.Context, snapshot *actors.Snapshot, log *jou
 	switch {
 	case logErr != nil:
 		s.Failure = &Failure{"unreadable", logErr.Error()}
-	case log.openTurn != 0 && !s.Running:
+	case log.openTurn != 0 && !s.Running && (hostErr == nil || hostGone):
 		s.Failure = &Failure{"vanished", "the log has no ending for the open turn, and no DSH says that it is running"}
 	}
 	return s, mark{log.cursor.LastSeq, s.Running, hostErr == nil, s.LogReadable, len(s.Waiting), s.WorkingDirectory}

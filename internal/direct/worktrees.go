@@ -39,8 +39,10 @@ type Location struct {
 }
 
 func locate(task persistence.Task, cwd string, host hostView) Location {
-	location := Location{cmp.Or(host.WorkingDirectory, cwd), host.ForgeWorktree}
-	if w, ours := service.WorktreeOf(task); ours && location.Worktree == nil {
+	location := Location{WorkingDirectory: cmp.Or(host.WorkingDirectory, cwd)}
+	if host.ForgeWorktree != nil && host.ForgeWorktree.Path != "" {
+		location.Worktree = host.ForgeWorktree
+	} else if w, ours := service.WorktreeOf(task); ours {
 		location.Worktree = &Worktree{Checkout: Checkout{w.Path, w.Branch, w.BaseCommit, w.RepositoryRoot}}
 	}
 	return location

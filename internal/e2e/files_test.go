@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
@@ -126,6 +127,32 @@ func commandsRunAndTimeOut(w *world, c *client) {
 	c.call("shell_run", args{"command": "sleep 600", "timeoutMs": 200}).is("timedOut", true, "exitCode", "")
 	c.call("shell_run", args{"command": "seq 100000"}).is("stdoutTruncated", true)
 	c.refused("shell_run", args{"command": "true", "cwd": filepath.Join(w.dir, "absent")}, "does not exist")
+
+	// Cancelling the call ends the command.
+	ctx, cancel := context.WithCancel(w.ctx)
+	defer cancel()
+	go func() {
+		_, _ = c.Call(ctx, "shell_run", args{"command": "trap 'touch stopped; exit' TERM; touch started; sleep 600 & wait", "cwd": w.dir})
+	}()
+	w.untilFile("started")
+	cancel()
+	w.untilFile("stopped")
+}
+
+func (w *world) untilFile(name string) {
+	w.t.Helper()
+	w.until(name+" exists", func() bool {
+		_, err := os.Stat(filepath.Join(w.dir, name))
+		return err == nil
+	})
+}
+
+func TestUnloadingThePluginEndsItsJobs(t *testing.T) {
+	w := private(t, "")
+	w.serveToolsets("shell").call("shell_start", args{"command": "trap 'touch stopped; exit' TERM; touch started; sleep 600 & wait", "cwd": w.dir})
+	w.untilFile("started")
+	w.cli("setup", "--client", "none", "--remove")
+	w.untilFile("stopped")
 }
 
 func (c *client) jobEnded(job reply) {

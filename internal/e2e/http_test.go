@@ -66,7 +66,7 @@ func (w *world) post(url, body string, headers ...string) exchanged {
 // stream returns what reads a response's events up to the next one that has a path.
 func (w *world) stream(ctx context.Context, method, url, body string, headers ...string) (next func(path string) gjson.Result) {
 	w.t.Helper()
-	response, err := startRequest(ctx, method, url, body, headers...) //nolint:bodyclose // closed with the test
+	response, err := startRequest(ctx, method, url, body, headers...)
 	w.must(err)
 	w.t.Cleanup(func() { _ = response.Body.Close() })
 	lines := bufio.NewScanner(response.Body)

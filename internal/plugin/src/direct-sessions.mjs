@@ -57,6 +57,23 @@ export function sessionMethods(tasks) {
   }
 
   /**
+   * Only a newer DSH can read those of a session that is not loaded.
+   * @param {string} sessionId
+   * @param {Agent | undefined} agent
+   * @param {AbortSignal} signal
+   */
+  async function projectionsOf(sessionId, agent, signal) {
+    try {
+      const controller = ctx.get('sessionController')
+      if (controller?.projections) return await controller.projections({ sessionId }, signal)
+      return agent && ctx.get('sessionProjections')?.snapshot(agent.session)
+    } catch {
+      // They are extras, and must not cost the caller the session's liveness.
+      return undefined
+    }
+  }
+
+  /**
    * @param {string} method
    * @param {unknown[]} args
    */
@@ -90,9 +107,10 @@ export function sessionMethods(tasks) {
       items: (await adapter.list()).items.map(({ projections, ...item }) => ({ ...item, ...marks(item.sessionId, /** @type {any} */ (projections)) })),
     }),
 
-    async sessionState(/** @type {Named} */ { sessionId }) {
+    async sessionState(/** @type {Named} */ { sessionId }, signal) {
       const agent = await loadedAgent(sessionId)
-      const state = { running: agent?.status === 'running', ...marks(sessionId, agent && ctx.get('sessionProjections')?.snapshot?.(agent.session)) }
+      const projections = await projectionsOf(sessionId, agent, signal)
+      const state = { running: agent?.status === 'running', ...marks(sessionId, projections) }
       if (agent) await flush(agent)
       return state
     },
