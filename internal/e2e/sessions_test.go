@@ -71,6 +71,7 @@ func keyedPromptRunsOnce(w *world, c *client) {
 	w.Model.Open("replay")
 	waiting().is("replayed", true, "turn.reply", "once")
 	w.ranOnce("replay")
+	c.call("dsh_wait", args{"sessionIds": []string{session.id()}}).is("tasks.0.output", "once")
 	c.refused("session_prompt", session.session("prompt", "another", "idempotencyKey", "k1"), "idempotencyKey")
 	c.call("session_prompt", other.session("prompt", "another", "idempotencyKey", "k1")).is("replayed", nil, "turn.turn", 1)
 }
@@ -241,6 +242,9 @@ func sessionStartsInAWorktree(w *world, c *client) {
 	if got := string(w.read(filepath.Join(path, "a.txt"))) + w.git("-C", path, "status", "--porcelain"); got != "one\ntwo\n" {
 		w.t.Errorf("the restored worktree has %q", got)
 	}
+	c.prompt(session, "tree-edit", lab.Bash("echo new > b.txt"), lab.Say("added"))
+	w.cli("apply", session.id())
+	contains(w.t, string(w.read(filepath.Join(w.dir, "b.txt"))), "new")
 }
 
 func subscribersHearOfEndings(w *world, c *client) {
