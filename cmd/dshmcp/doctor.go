@@ -1,11 +1,8 @@
 package main
 
 import (
-	"os"
-
 	"github.com/spf13/cobra"
 
-	"dshmcp/internal/display"
 	"dshmcp/internal/doctor"
 )
 
@@ -30,7 +27,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			}
 			if !asJSON {
 				a.out.Checks(checks)
-			} else if err := display.JSON(os.Stdout, checks); err != nil {
+			} else if err := a.out.JSON(checks); err != nil {
 				return err
 			}
 			return doctor.Verdict(checks)

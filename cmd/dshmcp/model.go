@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,7 +19,7 @@ func (a *app) modelCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case asJSON:
-			return display.JSON(os.Stdout, map[string]any{"preference": preference})
+			return a.out.JSON(map[string]any{"preference": preference})
 		case preference == nil:
 			a.out.Say("No preference: new tasks use DSH's default model.")
 		default:
@@ -39,7 +38,7 @@ func (a *app) modelCommand() *cobra.Command {
 		if err != nil {
 			return err
 		} else if asJSON {
-			return display.JSON(os.Stdout, catalog)
+			return a.out.JSON(catalog)
 		}
 		a.out.Models(catalog)
 		for _, failure := range catalog.Failures {

@@ -75,7 +75,7 @@ func (a *app) runCommand() *cobra.Command {
 			a.notes.Receipt(receipt)
 			switch {
 			case detach && asJSON:
-				return display.JSON(os.Stdout, receipt)
+				return a.out.JSON(receipt)
 			case detach:
 				a.out.Say("%s", receipt.SessionID)
 				return a.detached(receipt.SessionID, exitOK)
@@ -162,7 +162,7 @@ func (a *app) follow(ctx context.Context, svc *service.Service, f following) err
 		return a.detached(f.sessionID, exitDetached)
 	case err != nil:
 	case f.asJSON:
-		err = display.JSON(os.Stdout, state)
+		err = a.out.JSON(state)
 	case state.Status != status.Completed:
 		a.notes.Partial(state.Text())
 	case f.exact:

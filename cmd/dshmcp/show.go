@@ -34,7 +34,7 @@ func (a *app) showCommand() *cobra.Command {
 			case err != nil:
 				return err
 			case asJSON:
-				return display.JSON(os.Stdout, service.DetailOf(snapshot))
+				return a.out.JSON(service.DetailOf(snapshot))
 			case !markdown && !open && !diff:
 				a.out.Detail(service.DetailOf(snapshot))
 				return nil
@@ -98,7 +98,7 @@ func (a *app) applyCommand() *cobra.Command {
 			case err != nil && !already:
 				return err
 			case asJSON:
-				return display.JSON(os.Stdout, append([]gitwork.FileChange{}, files...))
+				return a.out.JSON(append([]gitwork.FileChange{}, files...))
 			case already:
 				a.out.Say("%s already has these changes.", worktree.RepositoryRoot)
 			case len(files) == 0:

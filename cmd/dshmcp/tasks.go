@@ -1,13 +1,11 @@
 package main
 
 import (
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"dshmcp/actors/status"
-	"dshmcp/internal/display"
 	"dshmcp/internal/service"
 )
 
@@ -36,7 +34,7 @@ func (a *app) tasksCommand() *cobra.Command {
 			case err != nil:
 				return err
 			case asJSON:
-				return display.JSON(os.Stdout, rows)
+				return a.out.JSON(rows)
 			case len(rows) > 0:
 				a.out.Tasks(rows, time.Now())
 				a.notes.WhyUnknown(rows)
@@ -74,7 +72,7 @@ func (a *app) pruneCommand() *cobra.Command {
 			pruned, err := svc.Prune(cmd.Context(), time.Duration(age), dryRun)
 			switch {
 			case asJSON && err == nil:
-				return display.JSON(os.Stdout, pruned)
+				return a.out.JSON(pruned)
 			case len(pruned) > 0:
 				a.out.Pruned(pruned, dryRun)
 			case err == nil:

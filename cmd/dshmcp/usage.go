@@ -1,7 +1,6 @@
 package main
 
 import (
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -34,7 +33,7 @@ func (a *app) usageCommand() *cobra.Command {
 				a.notes.Say("The figures fall short: a log is missing or partly unreadable for %d of the tasks, such as %s.", n, display.ShortID(spending.Incomplete[0]))
 			}
 			if asJSON {
-				return display.JSON(os.Stdout, spending)
+				return a.out.JSON(spending)
 			}
 			a.out.Spending(spending)
 			return nil

@@ -48,7 +48,7 @@ func (b *Board) Draw(rows []service.Row) error {
 		return err
 	case !first && reflect.DeepEqual(rows, before):
 	case b.asJSON:
-		return JSON(b.screen.out, rows)
+		return b.screen.JSON(rows)
 	default:
 		b.screen.Tasks(rows, time.Now())
 		b.screen.Say("")

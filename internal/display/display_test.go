@@ -107,7 +107,7 @@ func TestNoControlCodeGetsThroughAndJSONStaysExact(t *testing.T) {
 		text := string(runes)
 		var encoded strings.Builder
 		var decoded string
-		if err := JSON(&encoded, text); err != nil || json.Unmarshal([]byte(encoded.String()), &decoded) != nil || decoded != text {
+		if err := NewScreen(&encoded).JSON(text); err != nil || json.Unmarshal([]byte(encoded.String()), &decoded) != nil || decoded != text {
 			t.Fatalf("%q came back from %s as %q: %v", text, &encoded, decoded, err)
 		}
 		if strings.ContainsAny(Escape(text)+encoded.String(), forbidden) || strings.ContainsAny(Line(text), forbidden+"\n\t") {

@@ -9,15 +9,22 @@ import (
 	"io"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // hostile runes move the cursor, start a command or reorder what is shown.
 func hostile(r rune) bool {
-	return unicode.IsControl(r) && r != '\n' && r != '\t' || r >= '\u061c' && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+	if r <= unicode.MaxLatin1 {
+		return unicode.IsControl(r) && r != '\n' && r != '\t'
+	}
+	return unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
 // spell writes hostile runes in the notation that JSON uses too.
 func spell(text string) string {
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, hostile) {
+		return text
+	}
 	var safe strings.Builder
 	safe.Grow(len(text))
 	for _, r := range text {
@@ -51,15 +58,18 @@ func (e Escaping) Write(text []byte) (int, error) {
 	return len(text), err
 }
 
-// JSON writes a value that is safe for a terminal and decodes to exactly what it was.
-func JSON(w io.Writer, value any) error {
+// JSON writes a value that is safe for a terminal and decodes to exactly what it
+// was: indented for a person, and on one line for a program.
+func (s *Screen) JSON(value any) error {
 	var buffer bytes.Buffer
 	encoder := json.NewEncoder(&buffer)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
+	if s.IsTerminal() {
+		encoder.SetIndent("", "  ")
+	}
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	_, err := io.WriteString(w, spell(buffer.String()))
+	_, err := io.WriteString(s.out, spell(buffer.String()))
 	return err
 }

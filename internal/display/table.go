@@ -1,7 +1,7 @@
 package display
 
 import (
-	"bufio"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -48,8 +48,7 @@ func (s *Screen) table(columns []column, rows [][]cell) {
 	}
 	widths = s.narrow(columns, widths)
 
-	out := bufio.NewWriterSize(s.out, 64<<10)
-	defer out.Flush()
+	var out strings.Builder
 	for n, row := range rows {
 		for i, c := range row[:len(widths)] {
 			text, spare := c.text, widths[i]-sizes[n*len(columns)+i]
@@ -63,10 +62,13 @@ func (s *Screen) table(columns []column, rows [][]cell) {
 			} else if i < len(widths)-1 {
 				after = spare
 			}
-			_, _ = out.WriteString(strings.Repeat(" ", before) + s.paint(c.look, text) + strings.Repeat(" ", after))
+			out.WriteString(strings.Repeat(" ", before))
+			out.WriteString(s.paint(c.look, text))
+			out.WriteString(strings.Repeat(" ", after))
 		}
-		_ = out.WriteByte('\n')
+		out.WriteByte('\n')
 	}
+	fmt.Fprint(s.out, out.String())
 }
 
 // narrow takes from the widest column that can give, until the table fits the
