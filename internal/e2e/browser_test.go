@@ -31,6 +31,14 @@ func chromium() (string, error) {
 	return "", fmt.Errorf("this test needs Chromium: install it (apt-get install chromium), or set DSHMCP_LAB_CHROMIUM to it")
 }
 
+// unhurried gives a test that runs a browser beside DSH longer before it counts as hung.
+func (w *world) unhurried() *world {
+	ctx, cancel := context.WithTimeout(context.Background(), 3*patience)
+	w.t.Cleanup(cancel)
+	w.ctx = ctx
+	return w
+}
+
 func (w *world) browse(url string) *page {
 	w.t.Helper()
 	path, err := chromium()

@@ -44,7 +44,7 @@ func (p *page) choose(selector, label string) {
 }
 
 func TestPageFollowsAndSteersTasks(t *testing.T) {
-	w := private(t, "")
+	w := private(t, "").unhurried()
 	w.committed("a.txt", "one\n")
 	server, origin, token := w.ui()
 	p := w.browse(origin)

@@ -25,10 +25,10 @@ func TestSpendingSplitsATaskByDayAndModel(t *testing.T) {
 
 	midnight := time.Date(2026, 3, 2, 0, 0, 0, 0, time.Local)
 	rows := []string{`{"type":"session","version":4,"id":"fork"}`}
-	add := func(kind string, minutes time.Duration, data string) {
-		rows = append(rows, fmt.Sprintf(`{"type":%q,"seq":%d,"time":%d,"data":%s}`, kind, len(rows)-1, midnight.Add(minutes*time.Minute).UnixMilli(), data))
+	add := func(kind string, minutes int, data string) {
+		rows = append(rows, fmt.Sprintf(`{"type":%q,"seq":%d,"time":%d,"data":%s}`, kind, len(rows)-1, midnight.Add(time.Duration(minutes)*time.Minute).UnixMilli(), data))
 	}
-	reply := func(minutes time.Duration, model string, input int) {
+	reply := func(minutes int, model string, input int) {
 		add("assistant/message", minutes, fmt.Sprintf(`{"turn":1,"step":%d,"message":{"source":{"provider":"p","model":%q}},"usage":{"inputTokens":%d,"outputTokens":1}}`, len(rows), model, input))
 	}
 	reply(-9, "parent", 5000)
