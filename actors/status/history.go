@@ -77,7 +77,9 @@ func (h *History) Apply(event logtail.Event) {
 	h.Meter.Apply(event)
 	switch data := event.Data.(type) {
 	case logtail.SeedEnd:
-		*h = History{Meter: h.Meter, Title: h.Title}
+		// From 0.1.5 a fork keeps its parent's queue, so later splices count those entries.
+		// In 0.1.0 it starts empty, and they then stay behind all that is spliced.
+		*h = History{Meter: h.Meter, Title: h.Title, inbox: h.inbox}
 	case logtail.Title:
 		h.Title = string(data)
 	case logtail.Splice:

@@ -119,7 +119,9 @@ func (s *session) run(line string) error {
 		s.log(end)
 	case "fork":
 		s.log(logtail.SeedEnd{})
-		clear(s.queues)
+		if rest != "queued" {
+			clear(s.queues)
+		}
 	case "host":
 		s.evidence.Host, s.lead = &Host{Running: first != "idle"}, 0
 		switch first {
