@@ -79,10 +79,11 @@ func (h *hostState) retrySooner() {
 	}
 }
 
-func (h *hostState) attached(err error) {
-	h.attachingUntil, h.err = time.Time{}, err
-	if err == nil {
+func (h *hostState) attached(done attachDone) {
+	h.attachingUntil, h.err = time.Time{}, done.err
+	if done.err == nil {
 		h.failures = 0
+		h.take(done.live)
 		return
 	}
 	h.live = nil
@@ -111,7 +112,11 @@ func (t *task) attach(load bool) bool {
 		system.spawn(func(ctx context.Context) {
 			system.attaching <- struct{}{}
 			defer func() { <-system.attaching }()
-			system.send(self, attachDone{system.Call(ctx, "attach", params, nil)})
+			var reply struct {
+				Live bridge.Live `json:"live"`
+			}
+			err := system.Call(ctx, "attach", params, &reply)
+			system.send(self, attachDone{&reply.Live, err})
 		})
 	}
 	return !h.loaded() && t.before(h.attachingUntil)

@@ -53,7 +53,11 @@ type (
 	// stir says that something may have changed: a file, or the time.
 	stir          struct{}
 	respawnTailer struct{}
-	attachDone    struct{ err error }
+	// attachDone brings the state in the reply, whose copy by way of the root may come later.
+	attachDone struct {
+		live *bridge.Live
+		err  error
+	}
 	// choreDone ends a fence or a measurement of one request.
 	choreDone struct {
 		chore chore

@@ -88,7 +88,7 @@ func (t *task) Receive(ctx actor.Context) {
 	case linked:
 		t.host.relink(message)
 	case attachDone:
-		t.host.attached(message.err)
+		t.host.attached(message)
 	case choreDone:
 		t.chores.finish(message, t.reads+1)
 	case recordRead:
@@ -151,13 +151,14 @@ func (t *task) fold(result logRead) {
 func (t *task) judge() {
 	t.wakeAt = time.Time{}
 	snapshot := t.snapshot()
-	unfinished, active := false, false
+	load, active := false, false
 	for _, request := range snapshot.Requests {
-		unfinished = unfinished || !request.Over()
+		// Loading cannot help a log that is damaged, but a new session has none before its first prompt.
+		load = load || !request.Over() && (t.logFault == "" || request.Record.State == persistence.Sending)
 		active = active || !request.Status.Final() && request.Status != status.Unknown
 	}
-	// Loading makes a session a task, and cannot help a log that is damaged.
-	attaching := t.attach(unfinished && snapshot.Task.Origin != "" && t.logFault == "")
+	// Loading would make any session a task.
+	attaching := t.attach(load && snapshot.Task.Origin != "")
 	measuring := t.startChores(snapshot)
 	if !attaching && !measuring {
 		for watcher, firstRead := range t.watchers {
