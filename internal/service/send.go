@@ -145,9 +145,12 @@ func (s *Service) createSession(ctx context.Context, task persistence.Task, requ
 
 // callAgain repeats an idempotent call while its fate is in doubt, and reports whether any try's was.
 func (s *Service) callAgain(ctx context.Context, method string, params, out any) (doubted bool, err error) {
-	for giveUpAt := time.Now().Add(resendWindow); ; time.Sleep(resendInterval) {
+	for giveUpAt := (time.Time{}); ; time.Sleep(resendInterval) {
 		err = s.Actors.Call(ctx, method, params, out)
-		doubted = doubted || errors.Is(err, bridge.ErrInDoubt)
+		// The window opens at the first doubt, since a busy DSH can take longer than that over one try.
+		if !doubted && errors.Is(err, bridge.ErrInDoubt) {
+			doubted, giveUpAt = true, time.Now().Add(resendWindow)
+		}
 		if err == nil || !doubted || errors.As(err, new(*bridge.Refusal)) || time.Now().After(giveUpAt) {
 			return doubted, err
 		}
