@@ -184,9 +184,10 @@ func resultOf(callID string, body gjson.Result, detail Detail) ToolResult {
 
 func decodeRetry(data gjson.Result, _ Detail) any {
 	return Retry{
-		Attempt:     int(data.Get("retry").Int()),
-		MaxAttempts: int(data.Get("maxRetries").Int()),
-		LastError:   Failure{Code: field(data, "failure.code"), Message: field(data, "failure.message")},
+		Attempt:    int(data.Get("retry").Int()),
+		MaxRetries: int(data.Get("maxRetries").Int()),
+		DelayMs:    data.Get("delayMs").Int(),
+		Error:      Failure{Code: field(data, "failure.code"), Message: field(data, "failure.message")},
 	}
 }
 

@@ -117,9 +117,10 @@ type ToolResult struct {
 
 // Retry announces that a failed model call will be tried again.
 type Retry struct {
-	Attempt     int     `json:"attempt"`
-	MaxAttempts int     `json:"maxAttempts,omitempty"`
-	LastError   Failure `json:"lastError"`
+	Attempt    int     `json:"attempt"`
+	MaxRetries int     `json:"maxRetries,omitempty"`
+	DelayMs    int64   `json:"delayMs,omitempty"`
+	Error      Failure `json:"error"`
 }
 
 // RetryStart is the start of that next try.

@@ -16,7 +16,7 @@ Splice {"Target":"next-turn","Start":0,"Removed":1,"Inserted":null,"Canceled":fa
 StepStart {}
 Message {"ID":"u1","RPCID":"r1","Source":"user","Text":"count 行","Images":0}
 Route {"provider":"p","model":"m"}
-Retry {"attempt":1,"maxAttempts":5,"lastError":{"code":"EMPTY_RESPONSE","message":"empty"}}
+Retry {"attempt":1,"maxRetries":5,"error":{"code":"EMPTY_RESPONSE","message":"empty"}}
 RetryStart {}
 Reply {"ID":"a1","Text":"","Route":{"provider":"p","model":"m"},"Usage":{"uncachedInputTokens":100,"cacheReadTokens":40,"cacheWriteTokens":0,"outputTokens":10,"totalTokens":150,"Unreadable":false}}
 ToolCall {"ID":"c1","Name":"bash","Arguments":"{\"command\":\"wc\"}","Nested":false}

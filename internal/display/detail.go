@@ -69,7 +69,7 @@ func (s *Screen) standing(state service.State, took time.Duration) {
 		notes[2] = state.Error.Code + ": " + state.Error.Message
 	}
 	if retry := state.Retry; state.Phase == "retrying" && retry != nil {
-		notes = append(notes, fmt.Sprintf("retry %d of %d after %s", retry.Attempt, retry.MaxAttempts, retry.LastError.Message))
+		notes = append(notes, fmt.Sprintf("retry %d of %d after %s", retry.Attempt, retry.MaxRetries, retry.Error.Message))
 	} else {
 		notes = append(notes, cmp.Or(state.PendingTool, state.Phase))
 	}

@@ -112,7 +112,10 @@ func TestRetryThatRecoversWakesNoOne(t *testing.T) {
 	receipt := c.delegate(nil, "retry", lab.Step{Status: 500, Times: 2, Text: "recovered", Gate: "retry"})
 	waiting := c.later("dsh_poll", receipt.request())
 	w.reached("retry")
-	w.until("the retry shows", func() bool { return c.peek(receipt).is("status", "running").str("phase") == "retrying" })
+	w.until("the retry shows", func() bool { return c.peek(receipt).is("status", "running").str("retry.attempt") == "2" })
+	if retry := c.peek(receipt).is("phase", "retrying").Get("retry"); !retry.Get("delayMs").Exists() || !retry.Get("maxRetries").Exists() || retry.Get("error.code").Str == "" {
+		t.Errorf("the retry is %s", retry.Raw)
+	}
 	w.Model.Open("retry")
 	waiting().is("status", "completed", "output", "recovered", "retry", nil)
 }

@@ -35,7 +35,7 @@ func randomSnapshot(random *rand.Rand, id string) *actors.Snapshot {
 		switch random.IntN(5) {
 		case 0:
 			request.Status, request.Error = status.Failed, &logtail.Failure{Message: randomText(random, 5000)}
-			request.Retry = &logtail.Retry{LastError: *request.Error}
+			request.Retry = &logtail.Retry{Error: *request.Error}
 		case 1:
 			detail := Encode(map[string]any{"id": "q", "question": randomText(random, 40000), "options": []any{map[string]any{"label": "yes"}}})
 			if i == 0 {

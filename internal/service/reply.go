@@ -98,8 +98,10 @@ func StateOf(snapshot *actors.Snapshot, request actors.Request) State {
 	if request.PendingReason == status.Parked {
 		state.Next = parkedAdvice
 	}
-	if retry := request.Retry; retry != nil {
-		state.Retry = &logtail.Retry{Attempt: retry.Attempt, MaxAttempts: retry.MaxAttempts, LastError: *clipFailure(&retry.LastError, 200)}
+	if request.Retry != nil {
+		retry := *request.Retry
+		retry.Error = *clipFailure(&retry.Error, 200)
+		state.Retry = &retry
 	}
 	if !request.Status.Final() {
 		return state
