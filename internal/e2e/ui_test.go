@@ -44,7 +44,7 @@ func (p *page) choose(selector, label string) {
 }
 
 func TestPageFollowsAndSteersTasks(t *testing.T) {
-	w := private(t, "").unhurried()
+	w := private(t, "")
 	w.committed("a.txt", "one\n")
 	server, origin, token := w.ui()
 	p := w.browse(origin)
@@ -163,7 +163,9 @@ func TestPageAnswersOnlyItsOwnOriginWithTheToken(t *testing.T) {
 		request, err := http.NewRequestWithContext(w.ctx, method, origin+path, strings.NewReader(c.body))
 		w.must(err)
 		request.Host, request.Close = c.host, true
-		request.Header.Set("Origin", c.origin)
+		if c.origin != "" {
+			request.Header.Set("Origin", c.origin)
+		}
 		request.Header.Set("Authorization", "Bearer "+c.token)
 		response, err := http.DefaultClient.Do(request)
 		w.must(err)

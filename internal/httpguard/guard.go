@@ -21,17 +21,26 @@ type Guard struct {
 	AnyAddress bool
 }
 
-// Wrap answers 403 for a foreign Host or Origin, and 401 for a missing or wrong token.
+// Wrap is WrapPublic, and also answers 401 for a missing or wrong token.
 func (g Guard) Wrap(next http.Handler) http.Handler {
+	return g.WrapPublic(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !g.accepts(tokenOf(r)) {
+			w.Header().Set("WWW-Authenticate", `Bearer realm="dshmcp"`)
+			http.Error(w, "send the token as Authorization: Bearer", http.StatusUnauthorized)
+			return
+		}
+		next.ServeHTTP(w, r)
+	}))
+}
+
+// WrapPublic answers 403 for a foreign Host or Origin. Any port will do, since an SSH tunnel may have another.
+func (g Guard) WrapPublic(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case !g.knowsHost(r.Host):
 			http.Error(w, "the Host header does not name this server", http.StatusForbidden)
 		case !sameOrigin(r):
 			http.Error(w, "requests from another origin are refused", http.StatusForbidden)
-		case !g.accepts(tokenOf(r)):
-			w.Header().Set("WWW-Authenticate", `Bearer realm="dshmcp"`)
-			http.Error(w, "send the token as Authorization: Bearer", http.StatusUnauthorized)
 		default:
 			next.ServeHTTP(w, r)
 		}

@@ -30,11 +30,12 @@ func (s *Server) api() http.Handler {
 			r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
 			switch value, err := answer(r); {
 			case errors.Is(err, persistence.ErrNoTask):
-				refuse(w, http.StatusNotFound, err)
+				http.Error(w, err.Error(), http.StatusNotFound)
 			case err != nil:
-				refuse(w, http.StatusUnprocessableEntity, err)
+				http.Error(w, err.Error(), http.StatusUnprocessableEntity)
 			default:
-				send(w, http.StatusOK, value)
+				w.Header().Set("Content-Type", "application/json")
+				_, _ = w.Write(service.Encode(value)) // fails only when the browser has gone
 			}
 		})
 	}

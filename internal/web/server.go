@@ -4,7 +4,6 @@ package web
 import (
 	"context"
 	"crypto/rand"
-	"crypto/subtle"
 	"embed"
 	"errors"
 	"fmt"
@@ -12,11 +11,11 @@ import (
 	"net"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
 
 	"go.uber.org/zap"
 
+	"dshmcp/internal/httpguard"
 	"dshmcp/internal/service"
 )
 
@@ -55,11 +54,11 @@ func (s *Server) Serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	mux := http.NewServeMux()
-	mux.Handle("/", http.FileServerFS(files))
-	mux.Handle("/api/", s.withToken(s.api()))
+	mux, guard := http.NewServeMux(), httpguard.Guard{Token: s.token}
+	mux.Handle("/", guard.WrapPublic(http.FileServerFS(files)))
+	mux.Handle("/api/", guard.Wrap(s.api()))
 	server := &http.Server{
-		Handler: s.ownPageOnly(mux), ReadTimeout: 30 * time.Second, ErrorLog: zap.NewStdLog(s.service.Log),
+		Handler: withBrowserPolicy(mux), ReadTimeout: 30 * time.Second, ErrorLog: zap.NewStdLog(s.service.Log),
 		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
@@ -69,8 +68,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	return nil
 }
 
-// ownPageOnly refuses another site's page, and a name that only resolves to this machine.
-func (s *Server) ownPageOnly(next http.Handler) http.Handler {
+func withBrowserPolicy(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
 		header.Set("Content-Security-Policy", policy)
@@ -79,35 +77,6 @@ func (s *Server) ownPageOnly(next http.Handler) http.Handler {
 		header.Set("Cross-Origin-Opener-Policy", "same-origin")
 		header.Set("Cross-Origin-Resource-Policy", "same-origin")
 		header.Set("Cache-Control", "no-store")
-		// Any port will do, since an SSH tunnel may have another.
-		name, _, _ := strings.Cut(r.Host, ":")
-		switch origin := r.Header.Get("Origin"); {
-		case name != "127.0.0.1" && !strings.EqualFold(name, "localhost"):
-			refuse(w, http.StatusForbidden, errors.New("open this page as 127.0.0.1 or localhost"))
-		case origin != "" && origin != "http://"+r.Host:
-			refuse(w, http.StatusForbidden, errors.New("only dshmcp's own page may call it"))
-		default:
-			next.ServeHTTP(w, r)
-		}
-	})
-}
-
-func (s *Server) withToken(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+s.token)) != 1 {
-			refuse(w, http.StatusUnauthorized, errors.New("This page needs its token: open the whole address that dshmcp ui printed."))
-			return
-		}
 		next.ServeHTTP(w, r)
 	})
-}
-
-func refuse(w http.ResponseWriter, code int, err error) {
-	send(w, code, map[string]string{"error": err.Error()})
-}
-
-func send(w http.ResponseWriter, code int, value any) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(code)
-	_, _ = w.Write(service.Encode(value)) // fails only when the browser has gone
 }

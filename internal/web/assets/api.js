@@ -19,7 +19,7 @@ export async function call(path, body) {
   const response = await fetch(`api/${path}`, { headers, ...(body !== undefined && { method: 'POST', body: JSON.stringify(body) }) }).catch(() => {
     throw new Error('dshmcp ui does not answer, so this page is out of date. Start it again and open its new address.')
   })
-  const reply = await response.json()
-  if (!response.ok) throw new Error(reply.error)
-  return reply
+  if (response.status === 401) throw new Error('This page needs its token: open the whole address that dshmcp ui printed.')
+  if (!response.ok) throw new Error((await response.text()).trim())
+  return response.json()
 }
