@@ -14,6 +14,8 @@ const (
 	Created  = "created"
 	Adopted  = "adopted"
 	Imported = "imported"
+	// Opened is made by the session toolset, whose client gives it its title.
+	Opened = "opened"
 )
 
 // Task is a DSH session that is ours by record.

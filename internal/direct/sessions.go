@@ -119,7 +119,7 @@ func (d *Driver) place(ctx context.Context, n NewSession, request object) (dir s
 // own records a new session and applies the approval setting to it.
 func (d *Driver) own(ctx context.Context, task persistence.Task, session stored) (policy Policy, err error) {
 	task.SessionID, task.Name, task.LogPath = session.SessionID, filepath.Base(task.Workspace), session.LogPath
-	task.Origin, task.CreatedAt = persistence.Created, time.Now().UnixMilli()
+	task.Origin, task.CreatedAt = persistence.Opened, time.Now().UnixMilli()
 	if err := d.service.Store.AddTask(ctx, task); err != nil {
 		return policy, fmt.Errorf("session %s was created, but not recorded: %w", session.SessionID, err)
 	}

@@ -50,6 +50,7 @@ func promptReturnsItsTurn(w *world, c *client) {
 	c.refused("session_usage", args{"cwd": w.dir, "all": true}, "only one")
 
 	c.call("session_rename", session.session("title", " Named ")).is("title", "Named")
+	c.delegate(session.session("wait", true), "keeps-title", lab.Say("delegated")).is("output", "delegated")
 	c.call("session_list", args{"cwd": w.dir + "/", "includeTitle": true}).is("total", 1, "sessions.0.title", "Named", "sessions.0.blank", false)
 }
 
