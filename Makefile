@@ -6,7 +6,7 @@ GOLANGCI_PREFIX := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/dshmcp-lab/golangci-li
 GOLANGCI := $(GOLANGCI_PREFIX)/bin/golangci-lint
 JSTOOL := go run ./internal/lab/jstool
 
-.PHONY: build dist test demo chaos bench lint lint-go lint-js cross
+.PHONY: build dist test browser demo chaos bench lint lint-go lint-js cross
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/ ./cmd/dshmcp
@@ -16,8 +16,15 @@ dist:
 	go run ./internal/dist $(VERSION) $(DIST_TARGETS)
 
 # Go's test cache cannot see the sources of a binary that a test builds.
-test:
+test: browser
 	go test -race -count=1 -timeout 30m ./...
+
+# Neither npm nor conda-forge has a Chromium from its makers, so this takes Debian's where it may.
+# Elsewhere the browser tests look for one, and say what to install.
+browser:
+	@if [ -z "$$DSHMCP_LAB_CHROMIUM" ] && ! command -v chromium >/dev/null && [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null; then \
+		apt-get update -qq && apt-get install -qq --yes --no-install-recommends chromium; \
+	fi
 
 demo:
 	go run ./internal/demo

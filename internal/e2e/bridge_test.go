@@ -59,7 +59,7 @@ func TestStaleConnectionFilesAndProxiesGetNoPrompt(t *testing.T) {
 		mu.Lock()
 		defer mu.Unlock()
 		seen = append(seen, request.RequestURI)
-		io.WriteString(response, `{"value":{"protocol":1,"instance":"stale"}}`)
+		_, _ = io.WriteString(response, `{"value":{"protocol":1,"instance":"stale"}}`)
 	}))
 	defer stranger.Close()
 	address, _ := url.Parse(stranger.URL)

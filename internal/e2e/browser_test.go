@@ -23,20 +23,13 @@ type page struct {
 }
 
 func chromium() (string, error) {
-	for _, name := range []string{os.Getenv("DSHMCP_LAB_CHROMIUM"), "chromium", "chromium-browser", "google-chrome"} {
+	for _, name := range []string{os.Getenv("DSHMCP_LAB_CHROMIUM"), "chromium", "chromium-browser", "google-chrome",
+		"/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"} {
 		if path, err := exec.LookPath(name); err == nil {
 			return path, nil
 		}
 	}
 	return "", fmt.Errorf("this test needs Chromium: install it (apt-get install chromium), or set DSHMCP_LAB_CHROMIUM to it")
-}
-
-// unhurried gives a test that runs a browser beside DSH longer before it counts as hung.
-func (w *world) unhurried() *world {
-	ctx, cancel := context.WithTimeout(context.Background(), 3*patience)
-	w.t.Cleanup(cancel)
-	w.ctx = ctx
-	return w
 }
 
 func (w *world) browse(url string) *page {

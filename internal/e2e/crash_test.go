@@ -22,16 +22,6 @@ func (w *world) ranOnce(labels ...string) {
 	}
 }
 
-// logOf is the newest generation of a task's log.
-func (w *world) logOf(task reply) string {
-	w.t.Helper()
-	logs, _ := filepath.Glob(filepath.Join(w.Home, "sessions", "*", task.id(), "session*.jsonl*"))
-	if len(logs) == 0 {
-		w.t.Fatalf("task %s has no log", task.id())
-	}
-	return logs[len(logs)-1]
-}
-
 func (w *world) tap() *lab.Tap {
 	w.t.Helper()
 	tap, err := w.TapBridge()
@@ -89,8 +79,8 @@ func TestRequestThatHadNotStartedRunsAfterARestart(t *testing.T) {
 	w.Kill()
 
 	// The log is left as if DSH had died just between the first turn's end and the second's start.
-	seq := gjson.GetBytes(w.lastRow(first), "seq").Int()
-	w.appendRows(first, fmt.Sprintf(`{"type":"step/end","seq":%d,"time":1,"data":{"turn":1,"step":1}}
+	seq := w.lastSeq(w.storeOf(first))
+	w.appendRows(w.storeOf(first), fmt.Sprintf(`{"type":"step/end","seq":%d,"time":1,"data":{"turn":1,"step":1}}
 {"type":"turn/end","seq":%d,"time":1,"data":{"turn":1,"reason":{"kind":"completed"}}}
 `, seq+1, seq+2))
 	w.restart()

@@ -12,39 +12,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/klauspost/compress/zstd"
 	_ "modernc.org/sqlite"
 
 	"dshmcp/internal/lab"
 )
-
-func (w *world) read(path string) []byte {
-	w.t.Helper()
-	data, err := os.ReadFile(path)
-	w.must(err)
-	return data
-}
-
-func (w *world) lastRow(task reply) []byte {
-	w.t.Helper()
-	decoder, err := zstd.NewReader(nil)
-	w.must(err)
-	defer decoder.Close()
-	rows, err := decoder.DecodeAll(w.read(w.logOf(task)), nil)
-	w.must(err)
-	rows = bytes.TrimSpace(rows)
-	return rows[bytes.LastIndexByte(rows, '\n')+1:]
-}
-
-// appendRows adds a frame to the log of a DSH that is not running.
-func (w *world) appendRows(task reply, rows string) {
-	w.t.Helper()
-	encoder, err := zstd.NewWriter(nil)
-	w.must(err)
-	defer encoder.Close()
-	log := w.logOf(task)
-	w.write(log, string(encoder.EncodeAll([]byte(rows), w.read(log))))
-}
 
 func TestOneBadLogDelaysNoOther(t *testing.T) {
 	w := private(t, "")

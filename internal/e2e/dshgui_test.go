@@ -8,7 +8,7 @@ import (
 )
 
 func TestApprovalInDSHsOwnPageGoesToWhoeverIsFirst(t *testing.T) {
-	w := private(t, "approvals.allow_client = true\n").unhurried()
+	w := private(t, "approvals.allow_client = true\n")
 	c := w.serve()
 	receipt := c.delegate(nil, "gui-card", lab.Escalate("touch by-client.txt"),
 		lab.Escalate("touch by-person.txt").Held("gui-second"), lab.Say("both decided").Held("gui-end"))

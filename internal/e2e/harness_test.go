@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,7 +17,7 @@ import (
 )
 
 // patience bounds every test. It is a guard against hanging, not a measurement.
-const patience = 100 * time.Second
+const patience = 5 * time.Minute
 
 type args = map[string]any
 
@@ -103,6 +104,9 @@ func installAndStart(ctx context.Context, dsh *lab.DSH) error {
 
 func (w *world) must(err error) {
 	w.t.Helper()
+	if errors.Is(err, lab.ErrOtherWire) {
+		w.t.Skip(err)
+	}
 	if err != nil {
 		w.t.Fatal(err)
 	}

@@ -16,13 +16,23 @@ func TestSwitchingFromDSH_MCP(t *testing.T) {
 	gui := w.gui()
 	id, err := w.NewSession(w.ctx, w.dir)
 	w.must(err)
-	var baselines []int64
 	for turn := 1; turn <= 2; turn++ {
 		w.must(w.Prompt(w.ctx, id, lab.Script(fmt.Sprint("old-", turn), lab.Say(fmt.Sprint("old answer ", turn)))))
-		end, err := gui.Await(w.ctx, id, "turn/end", turn)
+		_, err := gui.Await(w.ctx, id, "turn/end", turn)
 		w.must(err)
-		baselines = append(baselines, end.Payload.Get("event.seq").Int())
 	}
+	// DSH_MCP's baseline for a prompt is the last seq before it.
+	var baselines []int64
+	w.until("both turns are in the log", func() bool {
+		baselines = nil
+		logs := w.generations(id)
+		for _, row := range w.rows(logs[len(logs)-1]) {
+			if row.Get("type").Str == "turn/end" {
+				baselines = append(baselines, row.Get("seq").Int())
+			}
+		}
+		return len(baselines) == 2
+	})
 
 	relay := filepath.Join(w.Home, "dsh-mcp-relay")
 	originals := map[string]string{

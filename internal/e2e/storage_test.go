@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tidwall/gjson"
-
 	"dshmcp/internal/lab"
 )
 
@@ -62,12 +60,12 @@ func TestMigrationInMidTaskKeepsReceipts(t *testing.T) {
 	queued := c.delegate(done.session(), "queued", lab.Say("in v4"))
 	c.peek(open).is("status", "running")
 	w.Kill()
-	oldSeq := gjson.GetBytes(w.lastRow(done), "seq").Int()
+	oldSeq := w.lastSeq(w.logOf(done))
 
 	w.Double = true
 	w.restart()
 	c.pollUntil(open, "interrupted")
-	if newSeq := gjson.GetBytes(w.lastRow(done), "seq").Int(); newSeq >= oldSeq || !strings.Contains(w.logOf(done), "session.v4.") {
+	if newSeq := w.lastSeq(w.logOf(done)); newSeq >= oldSeq || !strings.Contains(w.logOf(done), "session.v4.") {
 		t.Fatalf("%s ends at seq %d, and ended at %d before: nothing was renumbered", w.logOf(done), newSeq, oldSeq)
 	}
 	after := c.delegate(done.session("wait", true), "after", lab.Say("last")).is("output", "last")

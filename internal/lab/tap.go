@@ -113,6 +113,6 @@ func (t *Tap) relay(response http.ResponseWriter, request *http.Request) {
 type flushing struct{ http.ResponseWriter }
 
 func (f flushing) Write(data []byte) (int, error) {
-	defer http.NewResponseController(f.ResponseWriter).Flush() //nolint:errcheck // the next write fails too
+	defer http.NewResponseController(f.ResponseWriter).Flush() // if it fails, so does the next write
 	return f.ResponseWriter.Write(data)
 }
