@@ -97,12 +97,28 @@ func messageOf(data gjson.Result) gjson.Result {
 }
 
 func decodeReply(data gjson.Result, _ Detail) any {
-	message := messageOf(data)
-	usage := decodeUsage(data.Get("usage"))
-	if usage == nil {
-		usage = streamUsage(data)
+	var reply Reply
+	// One pass over each object, since a reply's reasoning and stream are long.
+	var take func(key, value gjson.Result) bool
+	take = func(key, value gjson.Result) bool {
+		switch key.Str {
+		case "message":
+			value.ForEach(take)
+		case "id":
+			reply.ID = strings.Clone(value.Str)
+		case "content":
+			reply.Text = textOf(value, "")
+		case "source":
+			reply.Route = decodeRoute(value)
+		case "usage":
+			reply.Usage = decodeUsage(value)
+		}
+		return true
 	}
-	return Reply{ID: field(message, "id"), Text: textOf(message.Get("content"), ""), Route: decodeRoute(message.Get("source")), Usage: usage}
+	if data.ForEach(take); reply.Usage == nil {
+		reply.Usage = streamUsage(data)
+	}
+	return reply
 }
 
 func decodeRoute(data gjson.Result) Route {
@@ -174,7 +190,7 @@ var badExit = regexp.MustCompile(`\[(exit code: -?[1-9]\d*|killed by signal: \w+
 
 func resultOf(callID string, body gjson.Result, detail Detail) ToolResult {
 	content := body.Get("content")
-	tail := content.Raw[max(0, len(content.Raw)-64):]
+	tail := content.Raw[max(0, len(content.Raw)-tailBytes):]
 	result := ToolResult{CallID: callID, IsError: body.Get("isError").Bool(), BadExit: strings.Contains(tail, `]"`) && badExit.MatchString(tail)}
 	if detail == Full {
 		result.Text = textOf(content, "\n")

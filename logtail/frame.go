@@ -29,8 +29,8 @@ var decoder = sync.OnceValue(func() *zstd.Decoder {
 	return decoder
 })
 
-// A framing takes the first whole unit off data and returns its lines, using
-// scratch for them if it needs to. A size of 0 means that the unit is not whole yet.
+// A framing takes the first whole unit off data and returns its lines in
+// scratch, where they may be changed. A size of 0 means that the unit is not whole yet.
 type framing func(data []byte, scratch *[]byte) (lines []byte, size int, err error)
 
 func nextFrame(data []byte, scratch *[]byte) ([]byte, int, error) {
@@ -84,8 +84,10 @@ func frameSize(data []byte) (size, blocks int, err error) {
 }
 
 // nextLine frames a plain log. It has no checksum, so each line is validated.
-func nextLine(data []byte, _ *[]byte) ([]byte, int, error) {
+func nextLine(data []byte, scratch *[]byte) ([]byte, int, error) {
 	line, _, ended := bytes.Cut(data, []byte("\n"))
+	line = append((*scratch)[:0], line...)
+	*scratch = line
 	row := trimLine(line)
 	switch valid := (ended || bytes.HasSuffix(row, []byte("}"))) && json.Valid(row); {
 	case ended && (valid || len(row) == 0):

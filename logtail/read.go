@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 )
 
 const (
 	// windowBytes is read at once, and doubled for a frame that does not fit.
-	windowBytes = 256 << 10
+	windowBytes = 1 << 20
 	// batchBytes of decoded rows end a batch, which keeps memory flat.
 	batchBytes = 4 << 20
 	sealBytes  = 16
@@ -51,7 +52,14 @@ func (e *CorruptError) Error() string {
 	return fmt.Sprintf("the session log %s is damaged at byte %d: %v", e.Path, e.Offset, e.Cause)
 }
 
-var scratchPool = sync.Pool{New: func() any { return new([]byte) }}
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// release lets go of a buffer that one large frame has swollen, and keeps any other.
+func release(buffer *[]byte) {
+	if cap(*buffer) <= batchBytes {
+		buffers.Put(buffer)
+	}
+}
 
 // Read returns the events of the log at path that follow from. There are three
 // outcomes besides events: a torn tail is no error, and means wait; damage is a
@@ -73,9 +81,12 @@ func Read(path string, from Cursor, detail Detail) (Batch, error) {
 	} else if !holds {
 		batch.Cursor, batch.Restarted = Cursor{Path: path}, from.Offset > 0
 	}
-	start := batch.Cursor.Offset
+	start, buffer := batch.Cursor.Offset, buffers.Get().(*[]byte)
+	defer release(buffer)
 	for window := int64(windowBytes); start < batch.Size; window *= 2 {
-		data := make([]byte, min(window, batch.Size-start))
+		size := int(min(window, batch.Size-start))
+		*buffer = slices.Grow((*buffer)[:0], size)
+		data := (*buffer)[:size]
 		n, err := file.ReadAt(data, start)
 		if err != nil && !errors.Is(err, io.EOF) {
 			return batch, err
@@ -116,12 +127,9 @@ func (b *Batch) consume(data []byte, detail Detail) error {
 	if strings.HasSuffix(b.Cursor.Path, ".zstd") || strings.HasSuffix(b.Cursor.Path, ".zst") {
 		next = nextFrame
 	}
-	scratch := scratchPool.Get().(*[]byte)
-	used := 0
+	scratch, used := buffers.Get().(*[]byte), 0
+	defer release(scratch)
 	defer func() {
-		if cap(*scratch) <= batchBytes {
-			scratchPool.Put(scratch)
-		}
 		if used > 0 {
 			b.Cursor.Offset += int64(used)
 			b.Cursor.seal = string(data[max(0, used-sealBytes):used])

@@ -31,7 +31,7 @@ func (s *rowState) appendRows(events []Event, lines []byte, detail Detail) ([]Ev
 		case s.Header == nil:
 			err = s.readHeader(line)
 		default:
-			events, err = s.appendRow(events, unsafe.String(&line[0], len(line)), detail)
+			events, err = s.appendRow(events, line, detail)
 		}
 		if err != nil {
 			return events, err
@@ -56,12 +56,16 @@ func (s *rowState) readHeader(line []byte) error {
 	return nil
 }
 
-func (s *rowState) appendRow(events []Event, line string, detail Detail) ([]Event, error) {
+func (s *rowState) appendRow(events []Event, row []byte, detail Detail) ([]Event, error) {
+	line := unsafe.String(&row[0], len(row))
 	kind := gjson.Get(line, "type")
 	if kind.Type != gjson.String || line[0] != '{' || line[len(line)-1] != '}' {
 		return events, fmt.Errorf("the row after seq %d is not an event", s.LastSeq)
 	}
-	decode := decoders[kind.Str]
+	decode, pieces := decoders[kind.Str], packedRows[kind.Str]
+	if opening := bulk[kind.Str]; opening != nil && detail == Brief {
+		line = unsafe.String(&row[0], len(abridge(row, opening)))
+	}
 	var data gjson.Result
 	seq, rewrite := s.LastSeq+1, false
 	gjson.Parse(line).ForEach(func(key, value gjson.Result) bool {
@@ -78,7 +82,7 @@ func (s *rowState) appendRow(events []Event, line string, detail Detail) ([]Even
 		}
 		return true
 	})
-	if pieces, packed := packedRows[kind.Str]; packed {
+	if pieces != "" {
 		seq += max(gjson.Get(line, pieces).Int()-1, 0)
 	}
 	s.LastSeq = seq

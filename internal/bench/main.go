@@ -30,7 +30,7 @@ type bench struct {
 func main() {
 	var b bench
 	flag.IntVar(&b.scale, "scale", 1, "multiply each size by this")
-	flag.IntVar(&b.rounds, "rounds", 7, "rounds of each comparison; the median is shown")
+	flag.IntVar(&b.rounds, "rounds", 15, "rounds of each comparison; the median is shown")
 	peer := flag.String("peer", "", "command that starts dsh-Agentlink, to measure it in the same run")
 	only := flag.String("only", "", "regular expression for the groups to run: real, servers, waits, stored, fold")
 	flag.Parse()

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -72,9 +71,4 @@ func cpuShare(period time.Duration, pids ...int) float64 {
 	before := used()
 	time.Sleep(period)
 	return 100 * float64(used()-before) / float64(period)
-}
-
-// peakMegabytes reads the peak from an ended process's usage, whose type differs by system.
-func peakMegabytes(usage any) float64 {
-	return float64(reflect.ValueOf(usage).Elem().FieldByName("Maxrss").Int()) * 1024 / 1e6
 }

@@ -15,6 +15,8 @@ import (
 const (
 	teamSize = 30
 	answer   = "It works"
+	// peerRounds is low because the peer slows with every session in DSH, so more would only widen the gap.
+	peerRounds = 3
 )
 
 // A driver runs a team of one-second tasks to their answers.
@@ -120,7 +122,7 @@ func (b *bench) realDSH(ctx context.Context) error {
 	}
 	defer ours.Close()
 	drivers := []*driver{direct("DSH's own API", rig.DSH, rig.Dir), throughDshmcp(ours)}
-	if err := b.race(ctx, drivers); err != nil {
+	if err := b.race(ctx, b.rounds, drivers); err != nil {
 		return err
 	}
 	if len(b.peer) > 0 {
@@ -144,7 +146,7 @@ func (b *bench) racePeer(ctx context.Context) error {
 		return err
 	}
 	defer peer.Close()
-	return b.race(ctx, []*driver{direct("DSH's own API, with the peer listening", dsh, dir), throughPeer(peer, dir)})
+	return b.race(ctx, min(b.rounds, peerRounds), []*driver{direct("DSH's own API, with the peer listening", dsh, dir), throughPeer(peer, dir)})
 }
 
 // bystanders compares sessions that are not ours on a DSH with the plugin and on one without.
@@ -159,7 +161,7 @@ func (b *bench) bystanders(ctx context.Context) error {
 		return err
 	}
 	defer rig.Close()
-	return b.race(ctx, []*driver{direct("others' sessions, no plugin", dsh, dir), direct("others' sessions, plugin loaded", rig.DSH, rig.Dir)})
+	return b.race(ctx, b.rounds, []*driver{direct("others' sessions, no plugin", dsh, dir), direct("others' sessions, plugin loaded", rig.DSH, rig.Dir)})
 }
 
 func plainDSH(ctx context.Context) (dsh *lab.DSH, dir string, err error) {
@@ -177,7 +179,7 @@ func plainDSH(ctx context.Context) (dsh *lab.DSH, dir string, err error) {
 
 // race warms each driver up with one task, then times them against the first. DSH
 // slows as it fills, so the order is reversed in every other round.
-func (b *bench) race(ctx context.Context, drivers []*driver) error {
+func (b *bench) race(ctx context.Context, rounds int, drivers []*driver) error {
 	for _, d := range drivers {
 		if err := d.run(ctx, 1); err != nil {
 			return err
@@ -187,7 +189,7 @@ func (b *bench) race(ctx context.Context, drivers []*driver) error {
 		}
 	}
 	tasks, order := teamSize*b.scale, slices.Clone(drivers)
-	for range b.rounds {
+	for range rounds {
 		for _, d := range order {
 			if err := d.took.time(func() error { return d.run(ctx, tasks) }); err != nil {
 				return err

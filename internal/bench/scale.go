@@ -71,6 +71,21 @@ func (b *bench) openWaits(ctx context.Context) error {
 	return nil
 }
 
+// listing reads a command's peak memory while the command is held up by its own output.
+// The figure that wait gives would include this process's, from before the exec.
+type listing struct {
+	cmd  *exec.Cmd
+	text strings.Builder
+	peak float64
+}
+
+func (l *listing) Write(data []byte) (int, error) {
+	if l.text.Len() == 0 {
+		l.peak = megabytes(l.cmd.Process.Pid, "VmHWM")
+	}
+	return l.text.Write(data)
+}
+
 func (b *bench) storedTasks(ctx context.Context) error {
 	s, err := b.newSynthetic()
 	if err != nil {
@@ -84,25 +99,25 @@ func (b *bench) storedTasks(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var peak any
+	var table listing
 	list := func() error {
-		cmd := exec.CommandContext(ctx, b.binary, "tasks", "--home", s.home)
-		table, err := cmd.Output()
-		if rows := strings.Count(string(table), "completed"); err != nil || rows != len(ids) {
+		table = listing{cmd: exec.CommandContext(ctx, b.binary, "tasks", "--home", s.home)}
+		table.cmd.Stdout = &table
+		err := table.cmd.Run()
+		if rows := strings.Count(table.text.String(), "completed"); err != nil || rows != len(ids) {
 			return fmt.Errorf("tasks listed %d as completed: %w", rows, err)
 		}
-		peak = cmd.ProcessState.SysUsage()
 		return nil
 	}
-	for _, listing := range []struct {
+	for _, kind := range []struct {
 		name   string
 		rounds int
 	}{{"whose endings nobody has read", 1}, {"finished", b.rounds}} {
-		took, err := repeat(listing.rounds, list)
+		took, err := repeat(kind.rounds, list)
 		if err != nil {
 			return err
 		}
-		report(fmt.Sprintf("dshmcp tasks, %d %s", len(ids), listing.name), "%v, peak %.1f MB", took, peakMegabytes(peak))
+		report(fmt.Sprintf("dshmcp tasks, %d %s", len(ids), kind.name), "%v, peak %.1f MB", took, table.peak)
 	}
 	server, err := b.profile(ctx, fmt.Sprintf("with %d stored tasks", len(ids)), s.command("serve"))
 	if err != nil {
