@@ -116,13 +116,25 @@ func (b *bench) realDSH(ctx context.Context) error {
 		return err
 	}
 	defer rig.Close()
-	ours, err := b.profile(ctx, "dshmcp", lab.Server{Path: b.binary, Args: []string{"serve"}, Env: rig.Environ(), Dir: rig.Dir})
+	command := lab.Server{Path: b.binary, Args: []string{"serve"}, Env: rig.Environ(), Dir: rig.Dir}
+	ours, err := b.profile(ctx, "dshmcp", command)
 	if err != nil {
 		return err
 	}
 	defer ours.Close()
+	first, err := ours.Ask(ctx, "dsh_delegate", args{"instruction": oneSecond(), "wait": true})
+	if err != nil {
+		return err
+	}
+	id := first.Get("sessionId").Str
+	if err := b.firstPolls(ctx, command, id, 1); err != nil {
+		return err
+	}
 	drivers := []*driver{direct("DSH's own API", rig.DSH, rig.Dir), throughDshmcp(ours)}
 	if err := b.race(ctx, b.rounds, drivers); err != nil {
+		return err
+	}
+	if err := b.firstPolls(ctx, command, id, 1+len(drivers)*(1+b.rounds*teamSize*b.scale)); err != nil {
 		return err
 	}
 	if len(b.peer) > 0 {
@@ -131,6 +143,23 @@ func (b *bench) realDSH(ctx context.Context) error {
 		}
 	}
 	return b.bystanders(ctx)
+}
+
+// firstPolls times a poll in new servers, each of which has to ask the plugin about the task.
+func (b *bench) firstPolls(ctx context.Context, command lab.Server, id string, sessions int) error {
+	var took timings
+	for range b.rounds {
+		server, err := lab.Connect(ctx, command)
+		if err != nil {
+			return err
+		}
+		err = took.time(func() error { return pollAnswer(ctx, server, id) })
+		if server.Close(); err != nil {
+			return err
+		}
+	}
+	report(fmt.Sprintf("a new server's first poll, %d sessions in DSH", sessions), "%v", took)
+	return nil
 }
 
 // racePeer has a DSH of its own, because the peer listens to every session and would slow the others' rounds.

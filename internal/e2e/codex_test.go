@@ -112,3 +112,18 @@ func TestCodexTimeoutEndsOnlyTheWait(t *testing.T) {
 	contains(t, <-receipts, "timed out")
 	contains(t, said, "worth the wait")
 }
+
+// The entry is required, so a server that is gone is never left out in silence.
+func TestCodexNamesAServerThatCannotStart(t *testing.T) {
+	w := shared(t)
+	codex := w.codex(func([]string) ([]lab.CodexCall, string) { return nil, "started" })
+	file := filepath.Join(codex.Home, "config.toml")
+	entry, err := os.ReadFile(file)
+	w.must(err)
+	w.write(file, regexp.MustCompile(`(?m)^command = .*`).ReplaceAllLiteralString(string(entry), fmt.Sprintf("command = %q", filepath.Join(w.dir, "gone"))))
+	said, err := codex.Exec(w.ctx, w.dir, "Hello.")
+	if err == nil {
+		t.Fatalf("Codex ran without its required server, and said %q", said)
+	}
+	contains(t, err.Error(), "required MCP servers failed to initialize: dshmcp")
+}
