@@ -8,6 +8,7 @@ package actors
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -110,9 +111,13 @@ func (s *System) Close() {
 // Call runs a plugin method through the host link and decodes its value into
 // out, unless that is nil. A watcher opened afterwards sees the call's effect.
 func (s *System) Call(ctx context.Context, method string, params, out any) error {
-	ctx, cancel := context.WithTimeout(ctx, s.options.CallTimeout)
+	bounded, cancel := context.WithTimeout(ctx, s.options.CallTimeout)
 	defer cancel()
-	return s.CallUntilDone(ctx, method, params, out)
+	err := s.CallUntilDone(bounded, method, params, out)
+	if errors.Is(err, bridge.ErrInDoubt) && bounded.Err() != nil && ctx.Err() == nil {
+		return fmt.Errorf("%w within call_timeout_ms (%d); it may be overloaded", bridge.ErrInDoubt, s.options.CallTimeout.Milliseconds())
+	}
+	return err
 }
 
 // CallUntilDone is Call for a method that may take long; only ctx bounds it.

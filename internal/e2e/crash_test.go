@@ -152,6 +152,22 @@ func TestCallInDoubtSaysSoAndIsSettled(t *testing.T) {
 	w.ranOnce("arrived", "lost")
 }
 
+func TestSlowCallNamesItsTimeout(t *testing.T) {
+	w := private(t, "")
+	tap := w.tap()
+	receipt := w.serve().delegate(nil, "slow", lab.Say("never").Held("slow"))
+	w.reached("slow")
+	goOn := make(chan struct{})
+	defer close(goOn)
+	tap.Decide(func(method string) lab.Fault {
+		if method == "cancel" {
+			<-goOn
+		}
+		return lab.Pass
+	})
+	w.serve("DSHMCP_CALL_TIMEOUT_MS=3000").refused("dsh_cancel", receipt.session(), "within call_timeout_ms (3000)")
+}
+
 func TestRequestOfAKilledSenderFailsAsNotSent(t *testing.T) {
 	w := private(t, "")
 	tap, doomed := w.tap(), w.serve()
