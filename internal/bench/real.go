@@ -116,7 +116,8 @@ func (b *bench) realDSH(ctx context.Context) error {
 		return err
 	}
 	defer rig.Close()
-	command := lab.Server{Path: b.binary, Args: []string{"serve"}, Env: rig.Environ(), Dir: rig.Dir}
+	// The floor waits for DSH without limit, and hundreds of tasks at once can hold a call past the default.
+	command := lab.Server{Path: b.binary, Args: []string{"serve"}, Env: append(rig.Environ(), "DSHMCP_CALL_TIMEOUT_MS=600000"), Dir: rig.Dir}
 	ours, err := b.profile(ctx, "dshmcp", command)
 	if err != nil {
 		return err
