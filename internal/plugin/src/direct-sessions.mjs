@@ -5,6 +5,7 @@ import { isPrompt } from './ledger.mjs'
 import { refuseIfHeldElsewhere } from './peers.mjs'
 import { Refusal, messageOf, service } from './refusal.mjs'
 import { serialized } from './serial.mjs'
+import { cancelTurn } from './task.mjs'
 
 /** @typedef {{sessionId: string}} Named */
 
@@ -14,7 +15,6 @@ import { serialized } from './serial.mjs'
  */
 export function sessionMethods(tasks) {
   const { ctx, adapter } = tasks
-  const flush = (/** @type {Agent} */ agent) => service(ctx, 'sessions').flush(agent.session)
 
   /**
    * Loads the session, and writes out what the work logged before the caller reads the log.
@@ -25,7 +25,7 @@ export function sessionMethods(tasks) {
   const onAgent = (work) => async (params, signal) => {
     const agent = await tasks.agent(params.sessionId)
     const result = await work(agent, params, signal)
-    await flush(agent)
+    await tasks.flush(agent)
     return result
   }
 
@@ -42,8 +42,8 @@ export function sessionMethods(tasks) {
   /** @param {{sessionId: string}} created */
   async function persisted(created) {
     const agent = await tasks.agent(created.sessionId)
-    await flush(agent)
-    return { ...created, cwd: agent.session.header.cwd, logPath: ctx.get('sessionPersistence')?.locate?.(agent.session.header)?.path }
+    await tasks.flush(agent)
+    return { ...created, cwd: agent.session.header.cwd, logPath: tasks.logOf(agent)?.path }
   }
 
   /**
@@ -111,16 +111,15 @@ export function sessionMethods(tasks) {
       const agent = await loadedAgent(sessionId)
       const projections = await projectionsOf(sessionId, agent, signal)
       const state = { running: agent?.status === 'running', ...marks(sessionId, projections) }
-      if (agent) await flush(agent)
+      if (agent) await tasks.flush(agent)
       return state
     },
 
     async sessionCancel(/** @type {Named} */ { sessionId }) {
       const agent = await loadedAgent(sessionId)
       if (!agent) return
-      // Frozen for the reason given in Task.cancel.
-      agent.cancel(Object.freeze({ kind: 'user' }), { keepInbox: true })
-      await flush(agent)
+      cancelTurn(agent, { kind: 'user' }, { keepInbox: true })
+      await tasks.flush(agent)
     },
 
     sessionRename: onAgent((_, /** @type {Named & {title: string}} */ request) => adapter.rename(request)),
@@ -140,7 +139,7 @@ export function sessionMethods(tasks) {
       if (agent?.status === 'running') {
         if (!stopActivity) throw new Refusal('session-busy', 'the session is at work; wait for it, or pass stopActivity to stop it')
         // An older DSH archives a session and lets it run on.
-        agent.cancel(Object.freeze({ kind: 'user' }), { keepInbox: false })
+        cancelTurn(agent, { kind: 'user' }, { keepInbox: false })
       }
       await mark('archiveSession', sessionId, { stopActivity })
     },

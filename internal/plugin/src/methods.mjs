@@ -96,14 +96,14 @@ export function taskMethods(tasks) {
         await adapter.prompt({ sessionId, requestId, mode, content })
       }
       const sharing = neighbours(task)
-      await tasks.flush(task)
+      await tasks.flush(task.agent)
       return { defaultChanged, sharing }
     }),
 
     // Settles for good whether a prompt whose sender went quiet was received.
     fence: onTask(async (task, /** @type {{sessionId: string, requestId: string, attempt: number}} */ { requestId, attempt }) => {
       const received = task.ledger.seen.has(requestId)
-      if (received) await tasks.flush(task)
+      if (received) await tasks.flush(task.agent)
       else fences.set(requestId, Math.max(attempt, fences.get(requestId) ?? 0))
       return { received }
     }),
@@ -115,7 +115,7 @@ export function taskMethods(tasks) {
       for (const message of withdrawn) task.agent.inbox.remove(message.id)
       if (!requestId || task.ledger.claimed.includes(requestId)) task.cancel({ kind: 'user' })
       const queued = promptIds(task.queue)
-      await tasks.flush(task)
+      await tasks.flush(task.agent)
       return { withdrawn: withdrawn.length, queued }
     }),
 

@@ -10,6 +10,12 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1
 /** How long a subagent that has stopped may take to hand its result to the parent. */
 const HANDOVER_MS = 2000
 
+/**
+ * Node's fetch stamps a stack on the reason that aborts it, and DSH 0.1.0 then fails to log turn/end, so the cause is frozen.
+ * @type {(agent: Agent, ...how: Parameters<Agent['cancel']>) => void}
+ */
+export const cancelTurn = (agent, cause, options) => agent.cancel(Object.freeze(cause), options)
+
 /** One of our sessions while it is loaded in this process. */
 export class Task {
   ledger = new Ledger()
@@ -122,8 +128,7 @@ export class Task {
    * @param {Parameters<Agent['cancel']>[0]} cause
    */
   cancel(cause) {
-    // Node's fetch stamps a stack on the reason that aborts it, and DSH 0.1.0 then fails to log turn/end.
-    this.agent.cancel(Object.freeze(cause), { keepInbox: true })
+    cancelTurn(this.agent, cause, { keepInbox: true })
     this.#wakeQueue()
   }
 

@@ -129,7 +129,7 @@ export class Tasks {
     await this.restorePick(task)
     task.resumeStranded()
     const { seq } = task.ledger
-    await this.flush(task)
+    await this.flush(task.agent)
     if (task.ledger.seq === seq) task.markSettled()
   }
 
@@ -140,9 +140,17 @@ export class Tasks {
     task.pickApplied = true
   }
 
-  /** @param {Task} task */
-  async flush(task) {
-    await service(this.ctx, 'sessions').flush(task.agent.session)
+  /** @param {Agent} agent */
+  async flush(agent) {
+    await service(this.ctx, 'sessions').flush(agent.session)
+  }
+
+  /**
+   * @param {Agent} agent
+   * @returns {{path?: string} | undefined} where its log is, if this DSH says
+   */
+  logOf(agent) {
+    return this.ctx.get('sessionPersistence')?.locate?.(agent.session.header)
   }
 
   /**
@@ -164,7 +172,7 @@ export class Tasks {
       subagents: task.subagents.size,
       approvalMode: record.approvalMode,
       cwd: agent.session.header.cwd,
-      log: this.ctx.get('sessionPersistence')?.locate?.(agent.session.header),
+      log: this.logOf(agent),
     }
   }
 
