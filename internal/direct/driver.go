@@ -4,6 +4,7 @@
 package direct
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -12,6 +13,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 	"unicode/utf8"
@@ -104,6 +106,11 @@ func sha256Of(data []byte) string {
 
 // unlessFalse reads a flag whose default is true.
 func unlessFalse(flag *bool) bool { return flag == nil || *flag }
+
+// flagWord reads an argument that is a flag or something more. An omitted one is "false".
+func flagWord(value any) string {
+	return strings.ToLower(strings.TrimSpace(fmt.Sprint(cmp.Or[any](value, false))))
+}
 
 // head returns the first limit characters of text, or all of it for a limit of 0.
 func head(text string, limit int) (kept string, cut bool) {

@@ -136,9 +136,8 @@ func (d *Driver) ListSessions(ctx context.Context, f SessionFilter) (Sessions, e
 	for _, s := range matches[:shown] {
 		row := Session{Listed: s.listed(), Blank: s.Blank, Archived: s.Archived, Pinned: s.Pinned}
 		if f.IncludeTitle {
-			path, _ := d.logOf(ctx, s.SessionID, s.Cwd)
 			var log journal
-			_ = log.catchUp(path) // a row is worth more than its title
+			_ = d.fold(ctx, s.SessionID, s.Cwd, &log) // a row is worth more than its title
 			row.Title = log.title
 		}
 		if f.IncludeWorktree {

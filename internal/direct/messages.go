@@ -108,7 +108,7 @@ func (d *Driver) transcript(ctx context.Context, id string) (sessionID string, e
 
 // ReadMessages needs no running DSH.
 func (d *Driver) ReadMessages(ctx context.Context, f MessageFilter) (Messages, error) {
-	results := strings.ToLower(strings.TrimSpace(fmt.Sprint(cmp.Or[any](f.IncludeToolResults, false))))
+	results := flagWord(f.IncludeToolResults)
 	if !slices.Contains([]string{"true", "false", "errors"}, results) {
 		return Messages{}, errors.New(`includeToolResults must be true, false or "errors"`)
 	}

@@ -123,11 +123,12 @@ func (d *Driver) SendPrompt(ctx context.Context, caller Caller, p Prompt) (Promp
 }
 
 func (d *Driver) compose(ctx context.Context, p Prompt) (message service.Prompt, err error) {
+	if err := service.CheckLength("prompt", p.Prompt); err != nil {
+		return message, err
+	}
 	switch {
 	case p.Prompt == "" && len(p.Images) == 0:
 		return message, errors.New("give a prompt, images or both")
-	case len(p.Prompt) > service.MaxInstructionBytes:
-		return message, fmt.Errorf("prompt is %d bytes, over the limit of %d; put the material in a file and name that", len(p.Prompt), service.MaxInstructionBytes)
 	case len(p.Images) > maxPromptImages:
 		return message, fmt.Errorf("a prompt takes at most %d images, not %d", maxPromptImages, len(p.Images))
 	}

@@ -171,11 +171,7 @@ func (d *Driver) usageRow(ctx context.Context, q UsageQuery, s summary) UsageRow
 	if q.SinceSeq > 0 || q.TurnRange != (TurnRange{}) {
 		log.billed = func(event logtail.Event) bool { return event.Seq >= q.SinceSeq && q.holds(event.Turn) }
 	}
-	path, err := d.logOf(ctx, s.SessionID, s.Cwd)
-	if err == nil {
-		err = log.catchUp(path)
-	}
-	if err != nil {
+	if err := d.fold(ctx, s.SessionID, s.Cwd, &log); err != nil {
 		row.Error = err.Error()
 		return row
 	}

@@ -54,6 +54,15 @@ func (d *Driver) logOf(ctx context.Context, id, cwd string) (string, error) {
 	return path, err
 }
 
+// fold reads a session's log into a journal.
+func (d *Driver) fold(ctx context.Context, id, cwd string, log *journal) error {
+	path, err := d.logOf(ctx, id, cwd)
+	if err != nil {
+		return err
+	}
+	return log.catchUp(path)
+}
+
 // owned lists the sessions that dshmcp, DSH_MCP or dsh-as-mcp created, oldest first.
 func (d *Driver) owned(ctx context.Context) ([]string, error) {
 	var legacy struct{ Sessions []string }

@@ -11,8 +11,11 @@ import (
 	"dshmcp/logtail"
 )
 
-// stallAfter is how long a running turn's log may be quiet before that is pointed out.
-const stallAfter = time.Minute
+const (
+	// stallAfter is how long a running turn's log may be quiet before that is pointed out.
+	stallAfter    = time.Minute
+	maxStatusWait = time.Minute
+)
 
 // StatusQuery asks how a session stands.
 type StatusQuery struct {
@@ -71,7 +74,7 @@ func (d *Driver) Status(ctx context.Context, q StatusQuery) (Status, error) {
 	start := time.Now()
 	watcher := d.service.Actors.Watch(reply.SessionID)
 	defer watcher.Close()
-	timeout := time.NewTimer(min(milliseconds(q.WaitMs), stallAfter))
+	timeout := time.NewTimer(min(milliseconds(q.WaitMs), maxStatusWait))
 	defer timeout.Stop()
 	now := first
 	for expired := false; now == first && !expired; reply, now = d.status(ctx, snapshot, &log) {

@@ -143,11 +143,7 @@ type Bill struct {
 func (d *Driver) addBill(ctx context.Context, id string, reply *Prompted) {
 	host, _ := d.view(ctx, id)
 	var log journal
-	path, err := d.logOf(ctx, id, "")
-	if err == nil {
-		err = log.catchUp(path)
-	}
-	if err != nil {
+	if err := d.fold(ctx, id, "", &log); err != nil {
 		reply.UsageUnavailable, reply.Reason = true, err.Error()
 		return
 	}

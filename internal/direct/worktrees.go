@@ -63,7 +63,7 @@ func (b Branch) from() *string {
 
 // branchOf reads the worktree argument, and returns nil when it asks for none.
 func branchOf(value any) (*Branch, error) {
-	switch strings.ToLower(strings.TrimSpace(fmt.Sprint(cmp.Or[any](value, false)))) {
+	switch flagWord(value) {
 	case "false", "":
 		return nil, nil
 	case "true":

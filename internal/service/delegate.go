@@ -67,8 +67,8 @@ func (s *Service) Delegate(ctx context.Context, caller string, d Delegation) (Re
 	if strings.TrimSpace(d.Instruction) == "" {
 		return Receipt{}, errors.New("instruction is required and must not be empty")
 	}
-	if len(d.Instruction) > MaxInstructionBytes {
-		return Receipt{}, fmt.Errorf("instruction is %d bytes, over the limit of %d; put the material in a file and name that", len(d.Instruction), MaxInstructionBytes)
+	if err := CheckLength("instruction", d.Instruction); err != nil {
+		return Receipt{}, err
 	}
 	// A caller that goes away must not leave a request half made.
 	ctx = context.WithoutCancel(ctx)
@@ -197,4 +197,12 @@ func workingDir(task persistence.Task) string {
 		return worktree.Dir
 	}
 	return task.Workspace
+}
+
+// CheckLength refuses a prompt's text that is over MaxInstructionBytes, by its argument's name.
+func CheckLength(argument, text string) error {
+	if len(text) > MaxInstructionBytes {
+		return fmt.Errorf("%s is %d bytes, over the limit of %d; put the material in a file and name that", argument, len(text), MaxInstructionBytes)
+	}
+	return nil
 }
