@@ -23,7 +23,7 @@ test: browser test-js
 	$(GOTEST) ./...
 
 test-js:
-	$(JSTOOL) --test 'internal/plugin/**/*.test.mjs'
+	$(JSTOOL) --test 'internal/dsh/plugin/**/*.test.mjs'
 
 test-dsh: browser
 	DSHMCP_LAB_DSH=rc.8 $(GOTEST) ./internal/dev/e2e
@@ -72,7 +72,7 @@ lint-go: $(GOLANGCI)
 lint-js:
 	$(JSTOOL) eslint/bin/eslint.js --config internal/eslint.config.mjs --max-warnings 0 .
 	$(JSTOOL) typescript/bin/tsc --project internal/tsconfig.json
-	$(if $(wildcard internal/web/assets/*.js),$(JSTOOL) typescript/bin/tsc --project internal/tsconfig.browser.json)
+	$(if $(wildcard internal/ui/web/assets/*.js),$(JSTOOL) typescript/bin/tsc --project internal/tsconfig.browser.json)
 
 cross:
 	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 sh -c 'go build ./... && go vet ./...'

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"dshmcp/internal/bridge"
+	"dshmcp/internal/dsh/bridge"
 )
 
 var errCallTimeout = errors.New("within call_timeout_ms")

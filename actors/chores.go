@@ -6,8 +6,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"dshmcp/internal/alarm"
-	"dshmcp/internal/bridge"
+	"dshmcp/actors/alarm"
+	"dshmcp/internal/dsh/bridge"
 	"dshmcp/persistence"
 )
 

@@ -3,8 +3,8 @@ package actors
 import (
 	"fmt"
 
+	"dshmcp/actors/news"
 	"dshmcp/actors/status"
-	"dshmcp/internal/news"
 	"dshmcp/logtail"
 	"dshmcp/persistence"
 )

@@ -3,7 +3,7 @@ package actors
 import (
 	"context"
 
-	"dshmcp/internal/cursors"
+	"dshmcp/persistence/cursors"
 )
 
 // cursorQueue writes a task's acks and unacks one at a time, in the order of their arrival.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"dshmcp/actors/status"
-	"dshmcp/internal/bridge"
+	"dshmcp/internal/dsh/bridge"
 	"dshmcp/logtail"
 )
 

@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"dshmcp/internal/database"
-	"dshmcp/internal/news"
+	"dshmcp/actors/news"
 	"dshmcp/persistence"
+	"dshmcp/persistence/database"
 )
 
 // readFollowUps returns the stored evidence of a task's follow-ups, by their ids.

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"time"
 
-	"dshmcp/internal/bridge"
-	"dshmcp/internal/command"
-	"dshmcp/internal/cursors"
-	"dshmcp/internal/news"
+	"dshmcp/actors/command"
+	"dshmcp/actors/news"
+	"dshmcp/internal/dsh/bridge"
 	"dshmcp/internal/reply"
+	"dshmcp/persistence/cursors"
 )
 
 // confirmPatience is the most that noting a sign of life adds to the call that gave it.

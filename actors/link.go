@@ -8,7 +8,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 	"go.uber.org/zap"
 
-	"dshmcp/internal/bridge"
+	"dshmcp/internal/dsh/bridge"
 )
 
 const (

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
+	"dshmcp/actors/alarm"
 	"dshmcp/actors/status"
-	"dshmcp/internal/alarm"
-	"dshmcp/internal/bridge"
+	"dshmcp/internal/dsh/bridge"
 )
 
 const (

@@ -1,10 +1,10 @@
 package actors
 
 import (
-	"dshmcp/actors/internal/outbox"
-	"dshmcp/internal/bridge"
-	"dshmcp/internal/cursors"
+	"dshmcp/actors/outbox"
+	"dshmcp/internal/dsh/bridge"
 	"dshmcp/internal/reply"
+	"dshmcp/persistence/cursors"
 )
 
 // Every message of the tree is here, but for a task's talk with its tailer (reading.go)

@@ -12,8 +12,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"dshmcp/internal/command"
-	"dshmcp/internal/cursors"
+	"dshmcp/actors/command"
+	"dshmcp/persistence/cursors"
 )
 
 func TestAWaitThatOvertakesItsDelegationTakesItIn(t *testing.T) {

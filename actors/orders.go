@@ -7,11 +7,11 @@ import (
 	"slices"
 	"time"
 
-	"dshmcp/actors/internal/outbox"
+	"dshmcp/actors/command"
+	"dshmcp/actors/news"
+	"dshmcp/actors/outbox"
 	"dshmcp/actors/status"
-	"dshmcp/internal/bridge"
-	"dshmcp/internal/command"
-	"dshmcp/internal/news"
+	"dshmcp/internal/dsh/bridge"
 	"dshmcp/internal/reply"
 	"dshmcp/logtail"
 )

@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 
 	"dshmcp/actors/status"
-	"dshmcp/internal/database"
+	"dshmcp/persistence/database"
 )
 
 // storedOutcomes stand in for a log that no longer shows how requests ended. They are by request id.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"dshmcp/internal/bridge"
-	"dshmcp/internal/command"
+	"dshmcp/actors/command"
+	"dshmcp/internal/dsh/bridge"
 )
 
 const (

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"dshmcp/internal/cursors"
-	"dshmcp/internal/news"
+	"dshmcp/actors/news"
 	"dshmcp/internal/reply"
+	"dshmcp/persistence/cursors"
 )
 
 // endPeek answers a wait that only peeks. It holds on while an ordinary wait may take the same news,

@@ -5,9 +5,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"dshmcp/internal/cursors"
-	"dshmcp/internal/news"
+	"dshmcp/actors/news"
 	"dshmcp/internal/reply"
+	"dshmcp/persistence/cursors"
 )
 
 // startPeek opens a peek with no time limit to speak of, and returns once that is at rest.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	"dshmcp/internal/cursors"
-	"dshmcp/internal/news"
+	"dshmcp/actors/news"
+	"dshmcp/persistence/cursors"
 )
 
 // plans is where waits learn of plans. A supervisor in another process runs them, so all of it is in rows.

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"dshmcp/internal/bridge"
+	"dshmcp/internal/dsh/bridge"
 )
 
 // Quietness says whether a task's agent may still be writing.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"dshmcp/actors/status"
-	"dshmcp/internal/bridge"
+	"dshmcp/internal/dsh/bridge"
 )
 
 func TestQuietHasThreeValues(t *testing.T) {

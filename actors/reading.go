@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"dshmcp/actors/status"
-	"dshmcp/internal/bridge"
+	"dshmcp/internal/dsh/bridge"
 	"dshmcp/logtail"
 	"dshmcp/persistence"
 )

@@ -5,7 +5,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"dshmcp/internal/command"
+	"dshmcp/actors/command"
 )
 
 type kind int

@@ -11,8 +11,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"dshmcp/internal/bridge"
-	"dshmcp/internal/command"
+	"dshmcp/actors/command"
+	"dshmcp/internal/dsh/bridge"
 )
 
 func isPrompt(params any) bool {

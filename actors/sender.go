@@ -7,11 +7,11 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"dshmcp/actors/internal/outbox"
-	"dshmcp/internal/bridge"
-	"dshmcp/internal/command"
-	"dshmcp/internal/database"
+	"dshmcp/actors/command"
+	"dshmcp/actors/outbox"
+	"dshmcp/internal/dsh/bridge"
 	"dshmcp/persistence"
+	"dshmcp/persistence/database"
 )
 
 // checkouts is the Git work around a send.

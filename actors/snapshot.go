@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"time"
 
+	"dshmcp/actors/news"
 	"dshmcp/actors/status"
-	"dshmcp/internal/bridge"
-	"dshmcp/internal/cursors"
-	"dshmcp/internal/news"
+	"dshmcp/internal/dsh/bridge"
 	"dshmcp/logtail"
 	"dshmcp/persistence"
+	"dshmcp/persistence/cursors"
 )
 
 // Snapshot is a session as its actor judged it at one moment. It is never changed.

@@ -7,7 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"dshmcp/internal/bridge"
+	"dshmcp/internal/dsh/bridge"
 	"dshmcp/logtail"
 )
 

@@ -17,10 +17,10 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/exp/zapslog"
 
-	"dshmcp/internal/bridge"
-	"dshmcp/internal/cursors"
+	"dshmcp/internal/dsh/bridge"
 	"dshmcp/logtail"
 	"dshmcp/persistence"
+	"dshmcp/persistence/cursors"
 )
 
 const (

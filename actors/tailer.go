@@ -9,10 +9,10 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"dshmcp/internal/cursors"
-	"dshmcp/internal/news"
+	"dshmcp/actors/news"
 	"dshmcp/logtail"
 	"dshmcp/persistence"
+	"dshmcp/persistence/cursors"
 )
 
 // readLog is a variable so that a test can make a tailer panic.

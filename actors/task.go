@@ -6,8 +6,8 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"dshmcp/actors/alarm"
 	"dshmcp/actors/status"
-	"dshmcp/internal/alarm"
 	"dshmcp/persistence"
 )
 

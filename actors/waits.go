@@ -11,9 +11,9 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"dshmcp/internal/cursors"
-	"dshmcp/internal/news"
+	"dshmcp/actors/news"
 	"dshmcp/internal/reply"
+	"dshmcp/persistence/cursors"
 )
 
 const (

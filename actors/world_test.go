@@ -13,10 +13,10 @@ import (
 	"go.uber.org/zap"
 	zaplogs "go.uber.org/zap/zaptest/observer"
 
-	"dshmcp/internal/command"
-	"dshmcp/internal/cursors"
-	"dshmcp/internal/news"
+	"dshmcp/actors/command"
+	"dshmcp/actors/news"
 	"dshmcp/persistence"
+	"dshmcp/persistence/cursors"
 )
 
 const testCallTimeout = time.Second

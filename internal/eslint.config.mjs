@@ -2,7 +2,7 @@ import js from '@eslint/js'
 import globals from 'globals'
 
 // Patterns are relative to the top of the checkout, where `make lint` runs.
-const browser = ['internal/web/assets/**/*.js']
+const browser = ['internal/ui/web/assets/**/*.js']
 
 export default [
   js.configs.recommended,

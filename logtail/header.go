@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"dshmcp/internal/sharedfile"
+	"dshmcp/internal/base/sharedfile"
 )
 
 // headerBytes holds a header with the longest path that a system allows.

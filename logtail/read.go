@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"dshmcp/internal/sharedfile"
+	"dshmcp/internal/base/sharedfile"
 )
 
 const (

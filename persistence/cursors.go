@@ -4,7 +4,7 @@ import (
 	"context"
 	"database/sql"
 
-	"dshmcp/internal/database"
+	"dshmcp/persistence/database"
 )
 
 // Cursor is how far one caller has been told about one task.

@@ -12,8 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"dshmcp/internal/database"
-	"dshmcp/internal/sharedfile"
+	"dshmcp/internal/base/sharedfile"
+	"dshmcp/persistence/database"
 )
 
 // ImportTask records a task from another bridge under its own id, with its

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"sort"
 
-	"dshmcp/internal/sharedfile"
+	"dshmcp/internal/base/sharedfile"
 )
 
 // Report is one message from a task's agent. The plugin appends it to the

@@ -4,7 +4,7 @@ import (
 	"context"
 	"database/sql"
 
-	"dshmcp/internal/database"
+	"dshmcp/persistence/database"
 )
 
 // ModelPreference names the model for new tasks, stored as JSON.

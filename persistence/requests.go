@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 
-	"dshmcp/internal/database"
+	"dshmcp/persistence/database"
 )
 
 // How far a request's prompt is known to have got.

@@ -5,7 +5,7 @@ package persistence
 import (
 	"context"
 
-	"dshmcp/internal/database"
+	"dshmcp/persistence/database"
 )
 
 // Store opens its database at first use, and again after a failure, so that a

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"testing"
 
-	"dshmcp/internal/database"
+	"dshmcp/persistence/database"
 )
 
 func must(t *testing.T, err error) {

@@ -8,7 +8,7 @@ import (
 	"os"
 	"strings"
 
-	"dshmcp/internal/database"
+	"dshmcp/persistence/database"
 )
 
 // How a session came to be a task.

@@ -8,10 +8,10 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 	"github.com/tidwall/gjson"
 
-	"dshmcp/internal/codex"
 	"dshmcp/internal/reply"
 	"dshmcp/internal/service"
-	"dshmcp/internal/transport"
+	"dshmcp/tools/codex"
+	"dshmcp/tools/transport"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"dshmcp/internal/service"
-	"dshmcp/internal/transport"
+	"dshmcp/tools/transport"
 )
 
 var errStillPending = errors.New("the person did not answer the form, so the approval is still pending. " +

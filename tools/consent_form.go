@@ -8,9 +8,9 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mattn/go-runewidth"
 
-	"dshmcp/internal/display"
 	"dshmcp/internal/reply"
 	"dshmcp/internal/service"
+	"dshmcp/internal/ui/display"
 )
 
 // formID names the form within a call, and formField its one field.

@@ -13,7 +13,7 @@ import (
 	"dshmcp/internal/config"
 	"dshmcp/internal/reply"
 	"dshmcp/internal/service"
-	"dshmcp/internal/transport"
+	"dshmcp/tools/transport"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"dshmcp/internal/transport"
+	"dshmcp/tools/transport"
 
 	"github.com/tidwall/gjson"
 	"go.uber.org/zap"

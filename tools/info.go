@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"dshmcp/internal/direct"
+	"dshmcp/tools/direct"
 )
 
 type object = map[string]any

@@ -7,10 +7,10 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"dshmcp/internal/bridge"
-	"dshmcp/internal/direct"
+	"dshmcp/internal/dsh/bridge"
 	"dshmcp/internal/reply"
-	"dshmcp/internal/transport"
+	"dshmcp/tools/direct"
+	"dshmcp/tools/transport"
 )
 
 func (s *Server) addOptionalTools() {

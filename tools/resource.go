@@ -8,8 +8,8 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"dshmcp/internal/direct"
 	"dshmcp/internal/reply"
+	"dshmcp/tools/direct"
 )
 
 const turnTemplate = "dsh://session/{sessionId}/turn"

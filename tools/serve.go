@@ -7,7 +7,7 @@ import (
 	"net"
 	"path"
 
-	"dshmcp/internal/transport"
+	"dshmcp/tools/transport"
 )
 
 const shortestToken = 16

@@ -15,14 +15,14 @@ import (
 	"github.com/tidwall/gjson"
 	"go.uber.org/zap"
 
-	"dshmcp/internal/codex"
-	"dshmcp/internal/cursors"
-	"dshmcp/internal/direct"
-	"dshmcp/internal/lenient"
+	"dshmcp/internal/base/lenient"
 	"dshmcp/internal/reply"
 	"dshmcp/internal/service"
-	"dshmcp/internal/transport"
-	"dshmcp/internal/wake"
+	"dshmcp/persistence/cursors"
+	"dshmcp/tools/codex"
+	"dshmcp/tools/direct"
+	"dshmcp/tools/transport"
+	"dshmcp/tools/wake"
 )
 
 // instructions are paid for in every model request, in code mode once for each

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"dshmcp/internal/transport"
+	"dshmcp/tools/transport"
 
 	"github.com/mark3labs/mcp-go/mcp"
 )

@@ -8,8 +8,8 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
-	"dshmcp/internal/transport"
-	"dshmcp/internal/wake"
+	"dshmcp/tools/transport"
+	"dshmcp/tools/wake"
 )
 
 // The MCP Tasks extension lets a call go on in the background, while its client polls for the result.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"dshmcp/internal/lenient"
+	"dshmcp/internal/base/lenient"
 	"dshmcp/internal/reply"
 )
 

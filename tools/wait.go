@@ -6,8 +6,8 @@ import (
 	"go.uber.org/zap"
 
 	"dshmcp/internal/service"
-	"dshmcp/internal/transport"
-	"dshmcp/internal/wake"
+	"dshmcp/tools/transport"
+	"dshmcp/tools/wake"
 )
 
 type waitArgs struct {

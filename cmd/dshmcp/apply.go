@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dshmcp/internal/display"
 	"dshmcp/internal/reply"
 	"dshmcp/internal/service"
+	"dshmcp/internal/ui/display"
 )
 
 func (a *app) applyCommand() *cobra.Command {

@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"dshmcp/internal/doctor"
 	"dshmcp/internal/setup"
+	"dshmcp/internal/ui/doctor"
 )
 
 func (a *app) doctorCommand() *cobra.Command {

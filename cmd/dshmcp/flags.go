@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dshmcp/internal/paths"
+	"dshmcp/internal/base/paths"
 )
 
 // ageFlag is a duration, or a number of days.

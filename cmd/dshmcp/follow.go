@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"dshmcp/actors/status"
-	"dshmcp/internal/display"
 	"dshmcp/internal/service"
+	"dshmcp/internal/ui/display"
 )
 
 func (a *app) followCommand() *cobra.Command {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dshmcp/internal/display"
 	"dshmcp/internal/service"
+	"dshmcp/internal/ui/display"
 	"dshmcp/persistence"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"dshmcp/internal/paths"
+	"dshmcp/internal/base/paths"
 	"dshmcp/internal/service"
 )
 

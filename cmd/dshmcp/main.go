@@ -13,9 +13,9 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"dshmcp/internal/config"
-	"dshmcp/internal/display"
-	"dshmcp/internal/plugin"
+	"dshmcp/internal/dsh/plugin"
 	"dshmcp/internal/service"
+	"dshmcp/internal/ui/display"
 )
 
 // version is set by the Makefile.

@@ -10,12 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dshmcp/internal/display"
-	"dshmcp/internal/lenient"
+	"dshmcp/internal/base/lenient"
 	"dshmcp/internal/plan"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/internal/reply"
 	"dshmcp/internal/service"
+	"dshmcp/internal/ui/display"
 )
 
 const planOutcomeHelp = "Exit status: 0 completed, 3 failed, 4 cancelled, 5 paused, 6 held up by DSH, 130 detached."

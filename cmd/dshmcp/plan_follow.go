@@ -8,18 +8,18 @@ import (
 	"strings"
 	"time"
 
-	"dshmcp/internal/display"
 	"dshmcp/internal/plan/schedule"
-	"dshmcp/internal/plan/store"
 	"dshmcp/internal/reply"
 	"dshmcp/internal/service"
+	"dshmcp/internal/ui/display"
+	"dshmcp/persistence/planstore"
 )
 
 // followPlan shows a plan until it has ended, or cannot go on without a person.
 func (a *app) followPlan(ctx context.Context, svc *service.Service, id string, p planning) error {
 	progress := a.notes.PlanProgress()
 	follower := svc.NewPlanFollower(progress.IsLive())
-	record, err := svc.FollowPlan(ctx, id, func(record store.Record) (done bool) {
+	record, err := svc.FollowPlan(ctx, id, func(record planstore.Record) (done bool) {
 		if record.Header.Status.Final() || record.Header.Status == schedule.Waiting {
 			return true
 		}
@@ -39,7 +39,7 @@ func (a *app) followPlan(ctx context.Context, svc *service.Service, id string, p
 	return a.concludePlan(record)
 }
 
-func (a *app) printOutcome(ctx context.Context, svc *service.Service, record store.Record, p planning) error {
+func (a *app) printOutcome(ctx context.Context, svc *service.Service, record planstore.Record, p planning) error {
 	if !p.answerOnly {
 		return a.showPlan(ctx, svc, record, p.asJSON)
 	}
@@ -67,7 +67,7 @@ func (a *app) printOutcome(ctx context.Context, svc *service.Service, record sto
 }
 
 func describePlan(
-	ctx context.Context, svc *service.Service, record store.Record,
+	ctx context.Context, svc *service.Service, record planstore.Record,
 ) (*reply.Plan, []reply.PlanRow, error) {
 	described, err := svc.DescribePlan(ctx, record)
 	if err != nil {
@@ -77,7 +77,7 @@ func describePlan(
 	return described, rows, err
 }
 
-func (a *app) showPlan(ctx context.Context, svc *service.Service, record store.Record, asJSON bool) error {
+func (a *app) showPlan(ctx context.Context, svc *service.Service, record planstore.Record, asJSON bool) error {
 	described, rows, err := describePlan(ctx, svc, record)
 	switch {
 	case err != nil:
@@ -110,7 +110,7 @@ func (a *app) showPlanText(ctx context.Context, svc *service.Service, id, what s
 }
 
 // concludePlan says what to do next, and picks the exit code.
-func (a *app) concludePlan(record store.Record) error {
+func (a *app) concludePlan(record planstore.Record) error {
 	header := record.Header
 	if header.Status.Final() && header.Head != header.Start {
 		a.notes.Say("Your checkout is as it was.\n"+

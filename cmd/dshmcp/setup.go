@@ -12,11 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"dshmcp/internal/config"
-	"dshmcp/internal/doctor"
-	"dshmcp/internal/plugin"
-	"dshmcp/internal/remote"
+	"dshmcp/internal/dsh/plugin"
 	"dshmcp/internal/service"
 	"dshmcp/internal/setup"
+	"dshmcp/internal/setup/remote"
+	"dshmcp/internal/ui/doctor"
 )
 
 // setupRun is one run of the command.

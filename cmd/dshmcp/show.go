@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"dshmcp/actors"
-	"dshmcp/internal/display"
-	"dshmcp/internal/editor"
-	"dshmcp/internal/paths"
+	"dshmcp/internal/base/paths"
 	"dshmcp/internal/service"
+	"dshmcp/internal/ui/display"
+	"dshmcp/internal/ui/editor"
 	"dshmcp/logtail"
 )
 

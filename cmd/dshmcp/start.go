@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dshmcp/internal/launch"
+	"dshmcp/internal/dsh/launch"
 	"dshmcp/internal/service"
 )
 

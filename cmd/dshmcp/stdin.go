@@ -15,8 +15,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"dshmcp/internal/display"
 	"dshmcp/internal/service"
+	"dshmcp/internal/ui/display"
 )
 
 // pipePatience is how long a pipe may stay silent before run goes on without it.

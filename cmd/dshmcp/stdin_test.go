@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"dshmcp/internal/display"
+	"dshmcp/internal/ui/display"
 )
 
 // noteTaker keeps what run says, and tells a test each time that it says something.

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
+	"dshmcp/actors/plans"
+	"dshmcp/actors/plans/worker"
 	"dshmcp/internal/config"
-	"dshmcp/internal/plan/supervisor"
-	"dshmcp/internal/plan/worker"
 	"dshmcp/internal/service"
 )
 
@@ -32,12 +32,12 @@ func (a *app) superviseCommand() *cobra.Command {
 			debug.SetGCPercent(40)
 			work := worker.New(svc)
 			defer work.Close()
-			err := supervisor.Run(cmd.Context(), supervisor.Options{
+			err := plans.Run(cmd.Context(), plans.Options{
 				StateDir: svc.Config().StateDir(), Store: svc.Plans(), Worker: work, Log: svc.Log(),
 				MaxRunning: currentMaxRunning(svc.Config()), Stay: stay,
 			})
 			switch {
-			case errors.Is(err, supervisor.ErrSupervised):
+			case errors.Is(err, plans.ErrSupervised):
 				svc.Log().Info(err.Error())
 				if a.notes.IsTerminal() {
 					a.notes.Say("Another supervisor is at work in this home.")

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dshmcp/internal/service"
-	"dshmcp/internal/web"
+	"dshmcp/internal/ui/web"
 )
 
 func (a *app) uiCommand() *cobra.Command {

@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dshmcp/internal/display"
 	"dshmcp/internal/service"
-	"dshmcp/internal/usage"
+	"dshmcp/internal/service/usage"
+	"dshmcp/internal/ui/display"
 )
 
 func (a *app) usageCommand() *cobra.Command {

@@ -7,8 +7,8 @@ import (
 	"maps"
 	"slices"
 
-	"dshmcp/internal/gitwork"
-	"dshmcp/internal/paths"
+	"dshmcp/internal/base/paths"
+	"dshmcp/internal/checkout/gitwork"
 )
 
 // Options change what an apply does.

@@ -22,9 +22,9 @@ import (
 	"github.com/gofrs/flock"
 	"golang.org/x/sync/semaphore"
 
-	"dshmcp/internal/atomicfile"
-	"dshmcp/internal/gitwork"
-	"dshmcp/internal/sharedfile"
+	"dshmcp/internal/base/atomicfile"
+	"dshmcp/internal/base/sharedfile"
+	"dshmcp/internal/checkout/gitwork"
 )
 
 // FileChange counts the lines changed in one file.

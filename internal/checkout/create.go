@@ -15,8 +15,8 @@ import (
 	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
-	"dshmcp/internal/gitwork"
-	"dshmcp/internal/paths"
+	"dshmcp/internal/base/paths"
+	"dshmcp/internal/checkout/gitwork"
 )
 
 // Spec describes a new worktree.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"dshmcp/internal/gitwork"
+	"dshmcp/internal/checkout/gitwork"
 )
 
 // Place is where a task's agent works: in its worktree, or with none straight in the workspace.

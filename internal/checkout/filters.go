@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"dshmcp/internal/gitwork"
+	"dshmcp/internal/checkout/gitwork"
 )
 
 // A filter is a program, and dshmcp runs outside the sandbox. An agent that works straight in a folder can

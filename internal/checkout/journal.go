@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"dshmcp/internal/gitwork"
-	"dshmcp/internal/sharedfile"
+	"dshmcp/internal/base/sharedfile"
+	"dshmcp/internal/checkout/gitwork"
 )
 
 // journal is a rewrite that is under way. A repository has at most one, under its lock. It is saved before the

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"dshmcp/internal/gitwork"
+	"dshmcp/internal/checkout/gitwork"
 )
 
 // Merged is the outcome of a three-way merge. With conflicts, Tree is of use only to a worktree's agent.

@@ -14,8 +14,8 @@ import (
 	"slices"
 	"strings"
 
-	"dshmcp/internal/gitwork"
-	"dshmcp/internal/paths"
+	"dshmcp/internal/base/paths"
+	"dshmcp/internal/checkout/gitwork"
 )
 
 // includeFile lists, in Git's ignore syntax, the ignored files that each new worktree gets a copy of.

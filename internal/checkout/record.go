@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"dshmcp/internal/gitwork"
+	"dshmcp/internal/checkout/gitwork"
 )
 
 // Limits on what a snapshot copies of files that are not needed whole.

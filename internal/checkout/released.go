@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"dshmcp/internal/atomicfile"
-	"dshmcp/internal/gitwork"
+	"dshmcp/internal/base/atomicfile"
+	"dshmcp/internal/checkout/gitwork"
 )
 
 // Earlier versions kept an object folder for each request, and one beside each worktree for what was applied.

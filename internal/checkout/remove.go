@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"dshmcp/internal/gitwork"
-	"dshmcp/internal/sharedfile"
+	"dshmcp/internal/base/sharedfile"
+	"dshmcp/internal/checkout/gitwork"
 )
 
 // ErrHoldsWork marks a refusal to remove a worktree that Force overrides.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"dshmcp/internal/gitwork"
-	"dshmcp/internal/paths"
+	"dshmcp/internal/base/paths"
+	"dshmcp/internal/checkout/gitwork"
 )
 
 const (

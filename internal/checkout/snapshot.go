@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"dshmcp/internal/gitwork"
-	"dshmcp/internal/paths"
+	"dshmcp/internal/base/paths"
+	"dshmcp/internal/checkout/gitwork"
 )
 
 // snapshot also lists the changes since an earlier state, if one is given.

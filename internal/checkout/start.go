@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"dshmcp/internal/paths"
+	"dshmcp/internal/base/paths"
 )
 
 // FromCheckout starts from the checkout's files as they are, uncommitted work included.

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strconv"
 
-	"dshmcp/internal/gitwork"
+	"dshmcp/internal/checkout/gitwork"
 )
 
 // maxInner is how many submodules and nested repositories a snapshot looks into.

@@ -11,8 +11,8 @@ import (
 	"path"
 	"path/filepath"
 
-	"dshmcp/internal/gitwork"
-	"dshmcp/internal/sharedfile"
+	"dshmcp/internal/base/sharedfile"
+	"dshmcp/internal/checkout/gitwork"
 )
 
 // swap is the change of one file. Whether it has happened can be read from the staging folder: its staged file

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"dshmcp/internal/gitwork"
-	"dshmcp/internal/sharedfile"
+	"dshmcp/internal/base/sharedfile"
+	"dshmcp/internal/checkout/gitwork"
 )
 
 // noteHeld adds trees to an owner's list. Appending a line is safe beside other processes.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"dshmcp/internal/gitwork"
+	"dshmcp/internal/checkout/gitwork"
 )
 
 // Sync brings a worktree onto another tree, whole or not at all, and keeps its own work on top. That tree becomes

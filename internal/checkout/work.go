@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"dshmcp/internal/gitwork"
+	"dshmcp/internal/checkout/gitwork"
 )
 
 // Work is what a worktree holds, as trees that stay valid until the worktree is forgotten.

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"dshmcp/internal/gitwork"
-	"dshmcp/internal/paths"
+	"dshmcp/internal/base/paths"
+	"dshmcp/internal/checkout/gitwork"
 )
 
 // Worktree is a task's own checkout and branch, as it was made. It is always addressed through GitDir,

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"dshmcp/internal/paths"
+	"dshmcp/internal/base/paths"
 )
 
 // Config is the effective configuration. A field tagged key is a setting: of

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"dshmcp/internal/paths"
+	"dshmcp/internal/base/paths"
 )
 
 // idleRelayVariables are DSH_MCP's and dsh-as-mcp's that mean nothing here, and why.

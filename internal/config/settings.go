@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"dshmcp/internal/lenient"
+	"dshmcp/internal/base/lenient"
 )
 
 type setting struct {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"dshmcp/internal/lenient"
+	"dshmcp/internal/base/lenient"
 )
 
 func read(text string) (spec Spec, err error) {

@@ -3,9 +3,9 @@ package reply
 import (
 	"slices"
 
+	"dshmcp/actors/news"
 	"dshmcp/actors/status"
-	"dshmcp/internal/news"
-	"dshmcp/internal/paths"
+	"dshmcp/internal/base/paths"
 	"dshmcp/logtail"
 )
 

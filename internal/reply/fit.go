@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"dshmcp/internal/news"
+	"dshmcp/actors/news"
 	"dshmcp/persistence"
 )
 

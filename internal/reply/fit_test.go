@@ -10,9 +10,9 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"dshmcp/actors/news"
 	"dshmcp/actors/status"
-	"dshmcp/internal/gitwork"
-	"dshmcp/internal/news"
+	"dshmcp/internal/checkout/gitwork"
 	"dshmcp/logtail"
 	"dshmcp/persistence"
 )

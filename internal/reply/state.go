@@ -5,10 +5,10 @@ import (
 	"encoding/json"
 	"strings"
 
+	"dshmcp/actors/news"
 	"dshmcp/actors/status"
 	"dshmcp/internal/checkout"
-	"dshmcp/internal/gitwork"
-	"dshmcp/internal/news"
+	"dshmcp/internal/checkout/gitwork"
 	"dshmcp/logtail"
 	"dshmcp/persistence"
 )

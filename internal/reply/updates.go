@@ -1,6 +1,6 @@
 package reply
 
-import "dshmcp/internal/news"
+import "dshmcp/actors/news"
 
 // UpdatesFrame is the room that Updates take besides their tasks.
 const UpdatesFrame = len(`{"tasks":[],"remaining":0000000}`)

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"dshmcp/actors"
+	"dshmcp/actors/news"
 	"dshmcp/actors/status"
-	"dshmcp/internal/news"
 	"dshmcp/logtail"
 	"dshmcp/persistence"
 )

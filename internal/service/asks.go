@@ -8,7 +8,7 @@ import (
 
 	"dshmcp/actors"
 	"dshmcp/actors/status"
-	"dshmcp/internal/bridge"
+	"dshmcp/internal/dsh/bridge"
 	"dshmcp/internal/reply"
 )
 

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"dshmcp/actors/command"
 	"dshmcp/internal/checkout"
-	"dshmcp/internal/command"
 	"dshmcp/persistence"
 )
 

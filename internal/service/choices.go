@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"dshmcp/internal/bridge"
+	"dshmcp/internal/dsh/bridge"
 	"dshmcp/logtail"
 )
 

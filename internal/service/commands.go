@@ -6,7 +6,7 @@ import (
 
 	"dshmcp/actors"
 	"dshmcp/internal/reply"
-	"dshmcp/internal/transcript"
+	"dshmcp/internal/service/transcript"
 )
 
 // How much is shown of a command, and of the end of its output.

@@ -3,7 +3,7 @@ package service
 import (
 	"context"
 
-	"dshmcp/internal/bridge"
+	"dshmcp/internal/dsh/bridge"
 )
 
 // WhyNoConsent says why a person's consent would not allow a task's approvals. It is nil if it would.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"dshmcp/internal/bridge"
-	"dshmcp/internal/command"
-	"dshmcp/internal/news"
+	"dshmcp/actors/command"
+	"dshmcp/actors/news"
+	"dshmcp/internal/dsh/bridge"
 )
 
 // Cancellation stops a task's work.

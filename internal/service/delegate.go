@@ -10,8 +10,8 @@ import (
 	"time"
 	"unicode"
 
-	"dshmcp/internal/command"
-	"dshmcp/internal/paths"
+	"dshmcp/actors/command"
+	"dshmcp/internal/base/paths"
 	"dshmcp/internal/reply"
 	"dshmcp/logtail"
 	"dshmcp/persistence"

@@ -7,7 +7,7 @@ import (
 	"dshmcp/actors"
 	"dshmcp/actors/status"
 	"dshmcp/internal/reply"
-	"dshmcp/internal/transcript"
+	"dshmcp/internal/service/transcript"
 	"dshmcp/logtail"
 	"dshmcp/persistence"
 )

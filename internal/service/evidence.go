@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"dshmcp/actors"
+	"dshmcp/actors/news"
+	"dshmcp/internal/base/paths"
 	"dshmcp/internal/checkout"
-	"dshmcp/internal/database"
-	"dshmcp/internal/news"
-	"dshmcp/internal/paths"
 	"dshmcp/persistence"
+	"dshmcp/persistence/database"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"dshmcp/internal/plan/store"
+	"dshmcp/persistence/planstore"
 )
 
 const (
@@ -15,7 +15,7 @@ const (
 
 // WatchList shows the listing again and again until ctx ends. It asks the store
 // each time, since another process may add a task, and wakes no task that is at rest.
-func (s *Service) WatchList(ctx context.Context, filter Filter, show func([]Row, []store.Record) error) error {
+func (s *Service) WatchList(ctx context.Context, filter Filter, show func([]Row, []planstore.Record) error) error {
 	for first := true; ; first = false {
 		start := time.Now()
 		rows, err := s.List(ctx, filter)

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"dshmcp/actors"
+	"dshmcp/actors/news"
 	"dshmcp/internal/checkout"
-	"dshmcp/internal/database"
-	"dshmcp/internal/news"
+	"dshmcp/persistence/database"
 )
 
 // measureFollowUp stores what has changed since the task was last measured, which includes what a job wrote.

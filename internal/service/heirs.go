@@ -3,7 +3,7 @@ package service
 import (
 	"context"
 
-	"dshmcp/internal/cursors"
+	"dshmcp/persistence/cursors"
 )
 
 // NameHeir has an heir's waits also cover what another caller has yet to be told, now or later.

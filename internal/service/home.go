@@ -3,7 +3,7 @@ package service
 import (
 	"context"
 
-	"dshmcp/internal/bridge"
+	"dshmcp/internal/dsh/bridge"
 )
 
 // RunningHosts returns the DSH processes of the home that answer now, the newest first.

@@ -10,7 +10,7 @@ import (
 
 	"dshmcp/actors"
 	"dshmcp/actors/status"
-	"dshmcp/internal/paths"
+	"dshmcp/internal/base/paths"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/internal/reply"
 	"dshmcp/persistence"

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"dshmcp/internal/plan/store"
 	"dshmcp/persistence"
+	"dshmcp/persistence/planstore"
 )
 
 // placeInPlans tells each row of a plan's task where it belongs.
@@ -22,7 +22,7 @@ func (s *Service) placeInPlans(ctx context.Context, rows []Row) error {
 }
 
 // PlansOf returns the plans that belong in a listing: those with a task among its rows, and those that pass its filter.
-func (s *Service) PlansOf(ctx context.Context, rows []Row, filter Filter) ([]store.Record, error) {
+func (s *Service) PlansOf(ctx context.Context, rows []Row, filter Filter) ([]planstore.Record, error) {
 	wanted, err := workspaceFilter(filter.Workspace)
 	if err != nil || !s.plans.Orders.EverRung() {
 		return nil, err
@@ -32,7 +32,7 @@ func (s *Service) PlansOf(ctx context.Context, rows []Row, filter Filter) ([]sto
 		hasRow[row.PlanID] = true
 	}
 	records, err := s.plans.All(ctx)
-	return slices.DeleteFunc(records, func(record store.Record) bool {
+	return slices.DeleteFunc(records, func(record planstore.Record) bool {
 		hasStatus := len(filter.Status) == 0 || slices.Contains(filter.Status, string(record.Header.Status))
 		passes := hasStatus && wanted(persistence.Task{Workspace: record.Terms.Workspace})
 		return !passes && !hasRow[record.ID]

@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"dshmcp/actors/news"
 	"dshmcp/actors/status"
-	"dshmcp/internal/news"
 	"dshmcp/persistence"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"dshmcp/internal/bridge"
+	"dshmcp/internal/dsh/bridge"
 	"dshmcp/internal/reply"
 	"dshmcp/logtail"
 	"dshmcp/persistence"

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"dshmcp/internal/bridge"
+	"dshmcp/internal/dsh/bridge"
 	"dshmcp/internal/reply"
 	"dshmcp/logtail"
 )

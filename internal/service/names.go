@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"dshmcp/internal/plan/store"
 	"dshmcp/persistence"
+	"dshmcp/persistence/planstore"
 )
 
 // IDOf returns the id of the task or plan that a person has called by its name. Anything else is returned as it
@@ -38,7 +38,7 @@ func (s *Service) IDOf(ctx context.Context, given string) (string, error) {
 func (s *Service) named(ctx context.Context, given string) (ids []string, err error) {
 	// A name was tidied and cut short when it was stored, so the same is done to this one.
 	name := s.taskName(given)
-	var plans []store.Record
+	var plans []planstore.Record
 	if plans, err = s.PlansOf(ctx, nil, Filter{}); err != nil {
 		return nil, err
 	}

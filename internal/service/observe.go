@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"dshmcp/actors"
+	"dshmcp/actors/alarm"
+	"dshmcp/actors/news"
 	"dshmcp/actors/status"
-	"dshmcp/internal/alarm"
-	"dshmcp/internal/news"
 	"dshmcp/internal/reply"
 )
 

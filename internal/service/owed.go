@@ -10,9 +10,9 @@ import (
 	"sync"
 	"time"
 
-	"dshmcp/internal/cursors"
-	"dshmcp/internal/news"
+	"dshmcp/actors/news"
 	"dshmcp/internal/reply"
+	"dshmcp/persistence/cursors"
 )
 
 // Conversations that nothing tells apart are one caller, so one's wait can take another's outcome. The process

@@ -8,12 +8,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"dshmcp/internal/cursors"
-	"dshmcp/internal/news"
+	"dshmcp/actors/news"
+	"dshmcp/actors/plans"
 	"dshmcp/internal/plan/schedule"
-	"dshmcp/internal/plan/store"
-	"dshmcp/internal/plan/supervisor"
 	"dshmcp/internal/reply"
+	"dshmcp/persistence/cursors"
+	"dshmcp/persistence/planstore"
 )
 
 const (
@@ -29,7 +29,7 @@ const (
 )
 
 // Plans is the store of the home's plans.
-func (s *Service) Plans() *store.Store { return s.plans }
+func (s *Service) Plans() *planstore.Store { return s.plans }
 
 // SuperviseWith gives the command that starts a supervisor. Without one, plans wait for another process.
 func (s *Service) SuperviseWith(command []string) { s.supervise = command }
@@ -39,7 +39,7 @@ func (s *Service) SummonSupervisor(ctx context.Context) error {
 	if s.supervise == nil {
 		return nil
 	}
-	return supervisor.Summon(ctx, s.plans, s.config.StateDir(), s.supervise)
+	return plans.Summon(ctx, s.plans, s.config.StateDir(), s.supervise)
 }
 
 // planSource gives the callers' waits their plans.
@@ -66,7 +66,7 @@ func (p *planSource) Read(
 	}
 	for _, planID := range planIDs {
 		plan, err := p.readOne(ctx, planID, listener.Caller)
-		if errors.Is(err, store.ErrNoPlan) && !query.PollsPlan {
+		if errors.Is(err, planstore.ErrNoPlan) && !query.PollsPlan {
 			continue // it was discarded
 		}
 		if err != nil {
@@ -152,7 +152,7 @@ func (s *Service) await(ctx context.Context, query news.Query) (reply.Updates, c
 }
 
 // DescribePlan says how a plan stands, with all its problems, and moves no caller's cursor.
-func (s *Service) DescribePlan(ctx context.Context, record store.Record) (*reply.Plan, error) {
+func (s *Service) DescribePlan(ctx context.Context, record planstore.Record) (*reply.Plan, error) {
 	item := news.PlanItem{Plan: news.Plan{ID: record.ID, Header: record.Header}}
 	return s.describePlan(ctx, item, s.config.MaxReplyBytes)
 }
@@ -180,7 +180,7 @@ func (s *Service) LatestPlans(ctx context.Context, filter Filter) []ListedPlan {
 }
 
 // ListingOf is never nil.
-func ListingOf(records []store.Record) []ListedPlan {
+func ListingOf(records []planstore.Record) []ListedPlan {
 	listed := make([]ListedPlan, len(records))
 	for i, record := range records {
 		listed[i] = ListedPlan{SummaryOf(record), record.Terms.Workspace, record.CreatedAt, record.Header.Tokens}
@@ -189,7 +189,7 @@ func ListingOf(records []store.Record) []ListedPlan {
 }
 
 // SummaryOf is a plan's status and counts alone.
-func SummaryOf(record store.Record) *reply.Plan {
+func SummaryOf(record planstore.Record) *reply.Plan {
 	header := record.Header
 	summary := &reply.Plan{PlanID: record.ID, Name: record.Terms.Name, Status: header.Status, Counts: header.Counts}
 	summary.Reason = reply.Clip(cmp.Or(header.Pause, header.Trouble, header.Halt.Reason), reasonBytes)
@@ -222,7 +222,7 @@ func (s *Service) describePlan(ctx context.Context, item news.PlanItem, room int
 // planDescriber fills in a plan's reply, the parts that matter most first, for as long as they fit.
 type planDescriber struct {
 	service *Service
-	record  store.Record
+	record  planstore.Record
 	reply   *reply.Plan
 	room    int
 }

@@ -11,19 +11,19 @@ import (
 
 	"dshmcp/internal/checkout"
 	"dshmcp/internal/plan/schedule"
-	"dshmcp/internal/plan/store"
 	"dshmcp/internal/reply"
+	"dshmcp/persistence/planstore"
 )
 
 // followInterval is how often a terminal that follows a plan looks at it. Its counts ring no bell.
 const followInterval = 250 * time.Millisecond
 
 // IsPlanID reports whether an id is meant as a plan's.
-func IsPlanID(id string) bool { return store.IsID(id) }
+func IsPlanID(id string) bool { return planstore.IsID(id) }
 
 // withHead opens a plan's repository, and gives its work as a pair of trees.
 func (s *Service) withHead(
-	ctx context.Context, record store.Record, use func(*checkout.Repository, checkout.Delivery) error,
+	ctx context.Context, record planstore.Record, use func(*checkout.Repository, checkout.Delivery) error,
 ) error {
 	repository, err := s.Git().Open(ctx, record.Terms.Workspace)
 	if err != nil {
@@ -43,15 +43,15 @@ func (s *Service) withHead(
 	}
 	if delivery.Base == "" || delivery.Tree == "" {
 		return fmt.Errorf("%s no longer has the plan's commits; %s was deleted",
-			repository.Root(), store.Ref(record.ID))
+			repository.Root(), planstore.Ref(record.ID))
 	}
 	return use(repository, delivery)
 }
 
-func hasMerged(record store.Record) bool { return record.Header.Head != record.Header.Start }
+func hasMerged(record planstore.Record) bool { return record.Header.Head != record.Header.Start }
 
 // PlanChanges lists the files in which a plan's head differs from its start.
-func (s *Service) PlanChanges(ctx context.Context, record store.Record) (files []checkout.FileChange, err error) {
+func (s *Service) PlanChanges(ctx context.Context, record planstore.Record) (files []checkout.FileChange, err error) {
 	if !hasMerged(record) {
 		return nil, nil
 	}
@@ -63,10 +63,10 @@ func (s *Service) PlanChanges(ctx context.Context, record store.Record) (files [
 }
 
 // PlanText returns the whole of a plan's rows, of its diff, or of what an apply would take now.
-func (s *Service) PlanText(ctx context.Context, record store.Record, what string) (text string, err error) {
+func (s *Service) PlanText(ctx context.Context, record planstore.Record, what string) (text string, err error) {
 	if what == "" || what == "output" {
 		var lines strings.Builder
-		err = s.plans.EachRow(ctx, record.ID, func(row store.Row) {
+		err = s.plans.EachRow(ctx, record.ID, func(row planstore.Row) {
 			lines.Write(reply.Encode(rowOfPlan(row)))
 			lines.WriteByte('\n')
 		})
@@ -91,11 +91,11 @@ func (s *Service) PlanText(ctx context.Context, record store.Record, what string
 
 // PlanRows returns a plan's tasks in order.
 func (s *Service) PlanRows(ctx context.Context, planID string) (rows []reply.PlanRow, err error) {
-	err = s.plans.EachRow(ctx, planID, func(row store.Row) { rows = append(rows, rowOfPlan(row)) })
+	err = s.plans.EachRow(ctx, planID, func(row planstore.Row) { rows = append(rows, rowOfPlan(row)) })
 	return rows, err
 }
 
-func rowOfPlan(row store.Row) reply.PlanRow {
+func rowOfPlan(row planstore.Row) reply.PlanRow {
 	job := row.Job
 	described := reply.PlanRow{
 		Name: job.Name, Status: job.Status, SessionID: job.SessionID, Repairs: job.Mends + job.Clashes,
@@ -111,7 +111,7 @@ func rowOfPlan(row store.Row) reply.PlanRow {
 }
 
 // CancelPlan ends every task of a plan that has not ended. What has been merged stays.
-func (s *Service) CancelPlan(ctx context.Context, id string) (store.Record, error) {
+func (s *Service) CancelPlan(ctx context.Context, id string) (planstore.Record, error) {
 	record, err := s.plans.Resolve(ctx, id)
 	if err != nil {
 		return record, err
@@ -162,7 +162,7 @@ func (s *Service) applyPlan(
 	if len(result.Conflicts) > 0 {
 		result.Notes = append(result.Notes, fmt.Sprintf(
 			"the checkout has changed in those files since the plan began. "+
-				"Undo that and apply again, or commit it and git merge %s", store.Ref(record.ID)))
+				"Undo that and apply again, or commit it and git merge %s", planstore.Ref(record.ID)))
 	}
 	return record.ID, result, err
 }
@@ -195,7 +195,7 @@ func (s *Service) prunePlans(ctx context.Context, cutoff int64, dryRun bool) (pr
 }
 
 // discardPlan removes an ended plan's reference and worktrees. Its record, usage and diff stay.
-func (s *Service) discardPlan(ctx context.Context, record store.Record, removal checkout.Removal) error {
+func (s *Service) discardPlan(ctx context.Context, record planstore.Record, removal checkout.Removal) error {
 	if !record.Header.Status.Final() {
 		return fmt.Errorf("the plan is %s; cancel it first", record.Header.Status)
 	}
@@ -224,7 +224,7 @@ func (s *Service) discardPlan(ctx context.Context, record store.Record, removal 
 		if err := s.plans.MarkDiscarded(ctx, record, kept); err != nil {
 			return err
 		}
-		errs := []error{repository.Drop(ctx, store.Ref(record.ID))}
+		errs := []error{repository.Drop(ctx, planstore.Ref(record.ID))}
 		for _, worktree := range worktrees {
 			errs = append(errs, s.Git().Remove(ctx, worktree, removal))
 		}
@@ -233,7 +233,7 @@ func (s *Service) discardPlan(ctx context.Context, record store.Record, removal 
 }
 
 func (s *Service) checkDiscardable(
-	ctx context.Context, record store.Record, repository *checkout.Repository, work checkout.Delivery,
+	ctx context.Context, record planstore.Record, repository *checkout.Repository, work checkout.Delivery,
 	worktrees []checkout.Worktree, force bool,
 ) error {
 	if !force && hasMerged(record) && record.Header.Discarded.HeadTree == "" {
@@ -277,10 +277,10 @@ func (s *Service) refuseUnlessQuiet(ctx context.Context, sessionID string) error
 // tidyPatience is how long a discard waits for the supervisor to finish with a plan that has just ended.
 const tidyPatience = 30 * time.Second
 
-func (s *Service) awaitIdle(ctx context.Context, planID string) (store.Record, error) {
+func (s *Service) awaitIdle(ctx context.Context, planID string) (planstore.Record, error) {
 	ctx, cancel := context.WithTimeout(ctx, tidyPatience)
 	defer cancel()
-	record, err := s.FollowPlan(ctx, planID, func(record store.Record) (done bool) { return !record.Busy })
+	record, err := s.FollowPlan(ctx, planID, func(record planstore.Record) (done bool) { return !record.Busy })
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = errors.New("the supervisor is still putting the plan's tasks away, which needs DSH; try again")
 	}
@@ -289,8 +289,8 @@ func (s *Service) awaitIdle(ctx context.Context, planID string) (store.Record, e
 
 // FollowPlan shows look a plan a few times a second, until look is done. It moves no caller's cursor.
 func (s *Service) FollowPlan(
-	ctx context.Context, id string, look func(store.Record) (done bool),
-) (store.Record, error) {
+	ctx context.Context, id string, look func(planstore.Record) (done bool),
+) (planstore.Record, error) {
 	ticker := time.NewTicker(followInterval)
 	defer ticker.Stop()
 	var summonedAt time.Time

@@ -9,8 +9,8 @@ import (
 
 	"dshmcp/actors"
 	"dshmcp/internal/plan/schedule"
-	"dshmcp/internal/plan/store"
 	"dshmcp/internal/reply"
+	"dshmcp/persistence/planstore"
 )
 
 const (
@@ -43,7 +43,7 @@ type PlanFollower struct {
 	// closely also reads what the agents are doing.
 	closely bool
 
-	last      store.Record
+	last      planstore.Record
 	atWork    []schedule.Job
 	completed []int
 }
@@ -54,7 +54,7 @@ func (s *Service) NewPlanFollower(closely bool) *PlanFollower {
 }
 
 // Step takes the plan as it stands now.
-func (f *PlanFollower) Step(ctx context.Context, record store.Record) PlanStep {
+func (f *PlanFollower) Step(ctx context.Context, record planstore.Record) PlanStep {
 	step := PlanStep{Header: record.Header}
 	if record.Revision != f.last.Revision {
 		err := errors.Join(f.addNews(ctx, record, &step), f.addCompleted(ctx, record, &step))
@@ -70,7 +70,7 @@ func (f *PlanFollower) Step(ctx context.Context, record store.Record) PlanStep {
 	return step
 }
 
-func (f *PlanFollower) addNews(ctx context.Context, record store.Record, step *PlanStep) (err error) {
+func (f *PlanFollower) addNews(ctx context.Context, record planstore.Record, step *PlanStep) (err error) {
 	s, earlier := f.service, f.last.Header
 	d := planDescriber{service: s, record: record, reply: SummaryOf(record), room: s.config.MaxReplyBytes}
 	if err := d.addNews(ctx, earlier.News); err != nil {
@@ -84,7 +84,7 @@ func (f *PlanFollower) addNews(ctx context.Context, record store.Record, step *P
 	return err
 }
 
-func (f *PlanFollower) addCompleted(ctx context.Context, record store.Record, step *PlanStep) error {
+func (f *PlanFollower) addCompleted(ctx context.Context, record planstore.Record, step *PlanStep) error {
 	if record.Header.Counts[schedule.Completed] <= len(f.completed) {
 		return nil
 	}

@@ -13,17 +13,17 @@ import (
 	"strings"
 	"time"
 
+	"dshmcp/actors/command"
 	"dshmcp/actors/status"
-	"dshmcp/internal/bridge"
+	"dshmcp/internal/base/paths"
 	"dshmcp/internal/checkout"
-	"dshmcp/internal/command"
-	"dshmcp/internal/paths"
+	"dshmcp/internal/dsh/bridge"
 	"dshmcp/internal/plan"
 	"dshmcp/internal/plan/schedule"
-	"dshmcp/internal/plan/store"
 	"dshmcp/internal/reply"
 	"dshmcp/logtail"
 	"dshmcp/persistence"
+	"dshmcp/persistence/planstore"
 )
 
 // hostPatience is how long a submission waits for DSH to vouch for its models. A plan does not need DSH to be stored.
@@ -31,7 +31,7 @@ const hostPatience = 5 * time.Second
 
 // SubmitPlan stores a plan or an amendment, whole or not at all, and sees that a supervisor runs.
 func (s *Service) SubmitPlan(ctx context.Context, caller string, spec plan.Spec) (reply.PlanReceipt, error) {
-	var accepted store.Accepted
+	var accepted planstore.Accepted
 	ended := s.actors.Announce(caller, spec.PlanID != "")
 	defer func() { ended(accepted.PlanID) }()
 	if err := spec.Validate(); err != nil {
@@ -92,7 +92,7 @@ func (s *Service) TryPlan(ctx context.Context, spec plan.Spec) (*schedule.Plan, 
 
 // planDraft is a submission that has passed all the checks which need no stored plan.
 type planDraft struct {
-	store.Submission
+	planstore.Submission
 	notes []string
 	// repository is open if the draft is a new plan in Git.
 	repository *checkout.Repository
@@ -108,19 +108,19 @@ func (d *planDraft) keepStart(ctx context.Context) error {
 	if d.repository == nil {
 		return nil
 	}
-	return d.repository.SetRef(ctx, store.Ref(d.New.ID), d.New.Header.Start)
+	return d.repository.SetRef(ctx, planstore.Ref(d.New.ID), d.New.Header.Start)
 }
 
 func (d *planDraft) dropStart(ctx context.Context) error {
 	if d.repository == nil {
 		return nil
 	}
-	return d.repository.Drop(ctx, store.Ref(d.New.ID))
+	return d.repository.Drop(ctx, planstore.Ref(d.New.ID))
 }
 
 // draftPlan takes a valid spec.
 func (s *Service) draftPlan(ctx context.Context, caller string, spec plan.Spec) (*planDraft, error) {
-	d := &planDraft{Submission: store.Submission{Caller: caller, Spec: spec, Now: time.Now().UnixMilli()}}
+	d := &planDraft{Submission: planstore.Submission{Caller: caller, Spec: spec, Now: time.Now().UnixMilli()}}
 	err := s.checkWithHost(ctx, d)
 	switch {
 	case err != nil:
@@ -180,7 +180,7 @@ func (s *Service) ModelForNewTask(ctx context.Context, model string) (*logtail.R
 }
 
 // NewPlanTask is the row of a plan's task, before DSH has made its session. worktree is empty without one.
-func (s *Service) NewPlanTask(name, worktree string, terms store.Terms) persistence.Task {
+func (s *Service) NewPlanTask(name, worktree string, terms planstore.Terms) persistence.Task {
 	return persistence.Task{
 		Name: s.taskName(name), Workspace: terms.Workspace, Worktree: worktree,
 		Origin: persistence.Created, Takeover: terms.HoldMs > 0, CreatedAt: time.Now().UnixMilli(),
@@ -227,10 +227,10 @@ func (s *Service) draftNewPlan(ctx context.Context, d *planDraft) (err error) {
 	}
 	id := make([]byte, 8)
 	_, _ = rand.Read(id) // it never fails
-	d.New = &store.Record{
-		ID:     store.IDPrefix + hex.EncodeToString(id),
+	d.New = &planstore.Record{
+		ID:     planstore.IDPrefix + hex.EncodeToString(id),
 		Header: schedule.Header{Repairs: plan.DefaultRepairs},
-		Terms: store.Terms{
+		Terms: planstore.Terms{
 			Rules: d.Spec.Rules, CheckTimeoutMs: s.config.CheckTimeoutMs, TitlePrefix: s.config.TitlePrefix,
 			TimeZone: strings.TrimPrefix(os.Getenv("TZ"), ":"),
 		},

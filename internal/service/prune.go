@@ -8,10 +8,10 @@ import (
 	"slices"
 	"time"
 
+	"dshmcp/actors/command"
 	"dshmcp/actors/status"
 	"dshmcp/internal/checkout"
-	"dshmcp/internal/command"
-	"dshmcp/internal/usage"
+	"dshmcp/internal/service/usage"
 )
 
 // strayAfter is how long evidence may wait for its request's row before it counts as left by a crash.

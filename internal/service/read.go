@@ -8,7 +8,7 @@ import (
 	"dshmcp/actors"
 	"dshmcp/actors/status"
 	"dshmcp/internal/reply"
-	"dshmcp/internal/transcript"
+	"dshmcp/internal/service/transcript"
 )
 
 // Read asks for a page of a long text.

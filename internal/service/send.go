@@ -5,9 +5,9 @@ import (
 	"os"
 	"strings"
 
+	"dshmcp/actors/command"
 	"dshmcp/actors/status"
-	"dshmcp/internal/bridge"
-	"dshmcp/internal/command"
+	"dshmcp/internal/dsh/bridge"
 	"dshmcp/internal/reply"
 	"dshmcp/persistence"
 )

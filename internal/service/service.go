@@ -16,15 +16,15 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"dshmcp/actors"
-	"dshmcp/internal/bridge"
 	"dshmcp/internal/checkout"
 	"dshmcp/internal/config"
-	"dshmcp/internal/database"
-	"dshmcp/internal/launch"
-	"dshmcp/internal/plan/store"
+	"dshmcp/internal/dsh/bridge"
+	"dshmcp/internal/dsh/launch"
 	"dshmcp/internal/reply"
-	"dshmcp/internal/transcript"
+	"dshmcp/internal/service/transcript"
 	"dshmcp/persistence"
+	"dshmcp/persistence/database"
+	"dshmcp/persistence/planstore"
 )
 
 // Service serves one DSH home.
@@ -40,7 +40,7 @@ type Service struct {
 	transcripts transcript.Pager
 	git         *checkout.Manager
 	checkouts   *checkouts
-	plans       *store.Store
+	plans       *planstore.Store
 	// consents holds the key by which the plugin believes this process that a person has consented.
 	consents *bridge.Toolsets
 	starter  *launch.Starter
@@ -53,7 +53,7 @@ type Service struct {
 // New starts the actors. It touches neither the disk nor DSH until it is used.
 func New(cfg *config.Config, log *zap.Logger) *Service {
 	s := &Service{config: cfg, store: persistence.New(cfg.StateDir()), log: log}
-	s.git, s.plans = checkout.New(cfg.Home, cfg.StateDir()), store.New(s.store.DB())
+	s.git, s.plans = checkout.New(cfg.Home, cfg.StateDir()), planstore.New(s.store.DB())
 	s.hosts = bridge.NewHosts(cfg.StateDir(), s.whyNoHost)
 	s.hosts.PreferredWebPort = cfg.PreferredWebPort
 	s.starter = launch.New(cfg, s.hosts)

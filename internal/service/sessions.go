@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
-	"dshmcp/internal/bridge"
-	"dshmcp/internal/command"
-	"dshmcp/internal/news"
+	"dshmcp/actors/command"
+	"dshmcp/actors/news"
+	"dshmcp/internal/dsh/bridge"
 	"dshmcp/logtail"
 	"dshmcp/persistence"
 )

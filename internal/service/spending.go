@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"dshmcp/internal/usage"
+	"dshmcp/internal/service/usage"
 )
 
 // Spending sums the model calls since a time, of a workspace's tasks or of all.

@@ -7,7 +7,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"dshmcp/internal/launch"
+	"dshmcp/internal/dsh/launch"
 	"dshmcp/internal/setup"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"dshmcp/actors"
-	"dshmcp/internal/news"
+	"dshmcp/actors/news"
 	"dshmcp/persistence"
 )
 

@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"dshmcp/actors"
+	"dshmcp/actors/news"
 	"dshmcp/actors/status"
-	"dshmcp/internal/cursors"
-	"dshmcp/internal/news"
-	"dshmcp/internal/paths"
+	"dshmcp/internal/base/paths"
 	"dshmcp/internal/reply"
+	"dshmcp/persistence/cursors"
 )
 
 const (

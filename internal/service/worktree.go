@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"dshmcp/actors"
-	"dshmcp/internal/bridge"
 	"dshmcp/internal/checkout"
+	"dshmcp/internal/dsh/bridge"
 	"dshmcp/internal/reply"
 	"dshmcp/persistence"
 )

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"dshmcp/internal/atomicfile"
+	"dshmcp/internal/base/atomicfile"
 )
 
 const (

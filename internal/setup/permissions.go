@@ -12,7 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
-	"dshmcp/internal/paths"
+	"dshmcp/internal/base/paths"
 )
 
 // claudeRule allows all of our tools in Claude Code. Its rules are in settings.json, apart from its servers.

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"dshmcp/internal/atomicfile"
+	"dshmcp/internal/base/atomicfile"
 )
 
 // A patch row that names a missing file stops DSH 0.1 booting. So files come before

@@ -11,8 +11,8 @@ import (
 	"runtime"
 	"strings"
 
-	"dshmcp/internal/atomicfile"
-	"dshmcp/internal/paths"
+	"dshmcp/internal/base/atomicfile"
+	"dshmcp/internal/base/paths"
 )
 
 // Entries name a copy of dshmcp in the DSH home. The file that setup was run from

@@ -14,7 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"dshmcp/internal/atomicfile"
+	"dshmcp/internal/base/atomicfile"
 )
 
 // user is a throw-away user with no DSH running.

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"dshmcp/internal/base/paths"
 	"dshmcp/internal/config"
-	"dshmcp/internal/paths"
 )
 
 // NoCommand, as the command that starts DSH, unsets it.

@@ -7,12 +7,12 @@ import (
 	"os"
 	"time"
 
-	"dshmcp/internal/database"
+	"dshmcp/actors/plans"
 	"dshmcp/internal/dev/lab"
 	"dshmcp/internal/plan"
 	"dshmcp/internal/plan/schedule"
-	"dshmcp/internal/plan/store"
-	"dshmcp/internal/plan/supervisor"
+	"dshmcp/persistence/database"
+	"dshmcp/persistence/planstore"
 )
 
 func (b *bench) planSize(ctx context.Context) error {
@@ -52,7 +52,7 @@ func (b *bench) holdPlan(ctx context.Context, r *planRig, count int) error {
 		return err
 	}
 	time.Sleep(b.shortened(3 * time.Second))
-	pid := supervisor.PID(r.stateDir())
+	pid := plans.PID(r.stateDir())
 	share := cpuShare(b.shortened(20*time.Second), pid)
 	report(fmt.Sprintf("the supervisor with %d tasks, %d of them running", count, planSlots),
 		"%.0f MB (target 60), %.2f%% of a core", megabytes(pid, "VmRSS"), share)
@@ -69,9 +69,9 @@ func timeSteps(ctx context.Context, tasks, stepped int) (steps timings, err erro
 	defer func() { _ = os.RemoveAll(dir) }()
 	db := database.New(dir)
 	defer func() { _ = db.Close() }()
-	plans, held := store.New(db), store.Hold("plan-bench")
+	plans, held := planstore.New(db), planstore.Hold("plan-bench")
 	spec := plan.Spec{Tasks: []plan.Task{{Instruction: "x", Items: items(tasks)}}}
-	if _, err := plans.Submit(ctx, store.Submission{Spec: spec, New: &store.Record{ID: held.ID}}); err != nil {
+	if _, err := plans.Submit(ctx, planstore.Submission{Spec: spec, New: &planstore.Record{ID: held.ID}}); err != nil {
 		return nil, err
 	}
 	end := func(event schedule.Event) func() error {

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"dshmcp/actors/plans"
 	"dshmcp/internal/dev/lab"
-	"dshmcp/internal/plan/supervisor"
 )
 
 const (
@@ -78,7 +78,7 @@ func (r *planRig) complete(ctx context.Context, plan args) (lab.ToolResult, erro
 
 // awaitSupervisor waits until the last plan's tasks have been put away.
 func (r *planRig) awaitSupervisor(ctx context.Context) error {
-	return lab.Until(ctx, func() bool { return !supervisor.Running(r.stateDir()) })
+	return lab.Until(ctx, func() bool { return !plans.Running(r.stateDir()) })
 }
 
 // bareLoop does on DSH's own API what a plan's task needs, so many at a time.

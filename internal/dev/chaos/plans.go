@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"dshmcp/actors/plans"
 	"dshmcp/internal/dev/lab"
-	"dshmcp/internal/plan/supervisor"
 )
 
 // The kinds of a plan's tasks.
@@ -179,8 +179,8 @@ func (r *planRun) drive(ctx context.Context, f *fleet, progress chan<- struct{})
 // killSupervisor kills the one that this run's servers started in its own home, if one holds the lock.
 func (f *fleet) killSupervisor(context.Context, *rand.Rand) error {
 	state := filepath.Join(f.rig.Home, "dshmcp")
-	pid := supervisor.PID(state)
-	if !supervisor.Running(state) || pid != supervisor.PID(state) {
+	pid := plans.PID(state)
+	if !plans.Running(state) || pid != plans.PID(state) {
 		return nil
 	}
 	if process, err := os.FindProcess(pid); err == nil && process.Kill() == nil {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"dshmcp/actors/plans"
 	"dshmcp/internal/dev/lab"
-	"dshmcp/internal/plan/supervisor"
 )
 
 // headFacts is a plan's head as plain Git has it.
@@ -41,7 +41,7 @@ func judgePlans(ctx context.Context, f *fleet, runs []*planRun) (*verdict, error
 		}
 		v.checkHead(run.tasks, head)
 	}
-	log, _ := os.ReadFile(supervisor.LogPath(filepath.Join(f.rig.Home, "dshmcp")))
+	log, _ := os.ReadFile(plans.LogPath(filepath.Join(f.rig.Home, "dshmcp")))
 	if strings.Contains(string(log), "DATA RACE") || strings.Contains(string(log), "panic") {
 		v.violate("wrong: the supervisor logged %s", log)
 	}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"dshmcp/internal/bridge"
 	"dshmcp/internal/dev/lab"
+	"dshmcp/internal/dsh/bridge"
 	"dshmcp/logtail"
 )
 

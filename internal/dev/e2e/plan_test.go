@@ -10,8 +10,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"dshmcp/actors/plans"
 	"dshmcp/internal/dev/lab"
-	"dshmcp/internal/plan/supervisor"
 )
 
 // planTask is a task whose script has its name, after a prefix that keeps labels apart on the shared DSH.
@@ -42,7 +42,7 @@ func (c *client) plan(arguments args, tasks ...args) reply {
 
 func (w *world) watchSupervisor() {
 	w.t.Cleanup(func() {
-		log, _ := os.ReadFile(supervisor.LogPath(w.state()))
+		log, _ := os.ReadFile(plans.LogPath(w.state()))
 		if strings.Contains(string(log), "DATA RACE") || strings.Contains(string(log), "panic") {
 			w.t.Errorf("the supervisor logged:\n%s", log)
 		} else if w.t.Failed() && len(log) > 0 {
@@ -109,12 +109,12 @@ func (w *world) toldTo(sessionID string) (text string) {
 
 func (w *world) supervisorGone() {
 	w.t.Helper()
-	w.until("the supervisor has left", func() bool { return !supervisor.Running(w.state()) })
+	w.until("the supervisor has left", func() bool { return !plans.Running(w.state()) })
 }
 
 func (w *world) killSupervisor() {
 	w.t.Helper()
-	process, err := os.FindProcess(supervisor.PID(w.state()))
+	process, err := os.FindProcess(plans.PID(w.state()))
 	w.must(err)
 	w.must(process.Kill())
 }

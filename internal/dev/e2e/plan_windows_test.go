@@ -6,8 +6,8 @@ import (
 
 	"golang.org/x/sys/windows"
 
+	"dshmcp/actors/plans"
 	"dshmcp/internal/dev/lab"
-	"dshmcp/internal/plan/supervisor"
 )
 
 // confine puts a server in a job object, as a client does. It returns what ends every process of that job.
@@ -57,12 +57,12 @@ func TestWindowsSupervisor(t *testing.T) {
 
 	t.Run("outlives its client's job, and keeps a second one out", func(t *testing.T) {
 		w, receipt, endJob := held(t, "free", windows.JOB_OBJECT_LIMIT_BREAKAWAY_OK)
-		pid := supervisor.PID(w.state())
+		pid := plans.PID(w.state())
 		endJob()
 		w.Model.Open("free")
 		w.reached("free-second")
 		w.cli("supervise")
-		if now := supervisor.PID(w.state()); now != pid || !supervisor.Running(w.state()) {
+		if now := plans.PID(w.state()); now != pid || !plans.Running(w.state()) {
 			t.Fatalf("the supervisor was %d, and is %d", pid, now)
 		}
 		finishesOnce(w, "free", receipt)

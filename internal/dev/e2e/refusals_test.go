@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"dshmcp/internal/bridge"
 	"dshmcp/internal/dev/lab"
+	"dshmcp/internal/dsh/bridge"
 )
 
 // presetRow adds a preset to DSH 0.2.

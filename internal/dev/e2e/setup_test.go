@@ -11,7 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"dshmcp/internal/dev/lab"
-	"dshmcp/internal/plugin"
+	"dshmcp/internal/dsh/plugin"
 )
 
 // released is the same world, with the released dshmcp for its commands and servers.

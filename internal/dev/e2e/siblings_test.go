@@ -7,8 +7,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"dshmcp/internal/bridge"
 	"dshmcp/internal/dev/lab"
+	"dshmcp/internal/dsh/bridge"
 )
 
 func (w *world) sibling() *world {

@@ -6,21 +6,21 @@ import (
 	"syscall"
 	"testing"
 
+	"dshmcp/actors/plans"
 	"dshmcp/internal/dev/lab"
-	"dshmcp/internal/plan/supervisor"
 )
 
 func TestASupervisorThatStaysSuitsAServiceManager(t *testing.T) {
 	w := private(t, "")
 	service := w.begin("", "supervise", "--stay")
 	pid := service.cmd.Process.Pid
-	w.until("it has the lock", func() bool { return supervisor.PID(w.state()) == pid })
+	w.until("it has the lock", func() bool { return plans.PID(w.state()) == pid })
 	c := w.serve()
 	c.ended(c.plan(nil, planTask("stay", "first", nil))).is("status", "completed")
 
 	receipt := c.plan(nil, planTask("stay", "second", nil, lab.Say("ok").Held("stay")))
 	w.reached("stay")
-	if current := supervisor.PID(w.state()); current != pid {
+	if current := plans.PID(w.state()); current != pid {
 		t.Errorf("the second plan is run by process %d, not by %d", current, pid)
 	}
 

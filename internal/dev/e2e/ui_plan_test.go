@@ -9,8 +9,8 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"dshmcp/actors/plans"
 	"dshmcp/internal/dev/lab"
-	"dshmcp/internal/plan/supervisor"
 )
 
 func TestPageShowsAPlanAndAppliesIt(t *testing.T) {
@@ -91,11 +91,11 @@ func TestPageServesAPlanOfThousandsOfTasks(t *testing.T) {
 		tasks = append(tasks, args{"name": fmt.Sprint("named-", i), "instruction": "x", "needs": "all"})
 	}
 	// No supervisor can start while a folder is in the place of its log.
-	w.must(os.MkdirAll(supervisor.LogPath(w.state()), 0o700))
+	w.must(os.MkdirAll(plans.LogPath(w.state()), 0o700))
 	receipt := w.serve().plan(args{"name": "Huge"}, tasks...)
 	p, _ := w.board()
 	p.shows("#fault", "No plan is moving")
-	w.must(os.Remove(supervisor.LogPath(w.state())))
+	w.must(os.Remove(plans.LogPath(w.state())))
 	p.lacks("#fault", "No plan is moving")
 	p.counts("#rows .row", 1)
 	p.click(".row", "0 of 3001 completed")

@@ -10,8 +10,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"dshmcp/internal/codex"
 	"dshmcp/internal/dev/lab"
+	"dshmcp/tools/codex"
 )
 
 // Under DSHMCP_LONG the plan takes an hour, which is six times the cap of a wait that holds.

@@ -1,0 +1,137 @@
+package plans
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"go.uber.org/zap"
+
+	"dshmcp/internal/plan/schedule"
+)
+
+const (
+	// maxTries is how often in a row work may fail while the host is well, before it is given up.
+	maxTries = 5
+	// firstRetry doubles with each of those tries.
+	firstRetry = 250 * time.Millisecond
+	// probeInterval is how often work that a host fault holds up asks whether it has passed.
+	probeInterval = 500 * time.Millisecond
+)
+
+// jobActor does one piece of work at a time for a job, or for the plan itself. New work starts only
+// when the old has stopped, so that a prompt which was on its way is never left running by its own cancel.
+type jobActor struct {
+	*tree
+	position int
+	next     *Assignment
+	// stopWork is set while work is under way.
+	stopWork func()
+}
+
+func (j *jobActor) Receive(ctx actor.Context) {
+	switch message := ctx.Message().(type) {
+	case assign:
+		j.next = message.Assignment
+		if j.stopWork != nil {
+			j.stopWork()
+			return
+		}
+	case workEnded:
+		j.stopWork()
+		j.stopWork = nil
+	default:
+		return
+	}
+	if j.next == nil {
+		ctx.Send(ctx.Parent(), rested{j.position})
+		return
+	}
+	j.start(ctx, *j.next)
+	j.next = nil
+}
+
+func (j *jobActor) start(ctx actor.Context, assignment Assignment) {
+	working, stop := context.WithCancel(j.ctx)
+	j.stopWork = stop
+	self, plan := ctx.Self(), ctx.Parent()
+	attempt := attempts{tree: j.tree, assignment: assignment, tell: func(message any) { j.send(plan, message) }}
+	j.working.Go(func() {
+		defer j.send(self, workEnded{})
+		event := attempt.untilEnded(working)
+		if working.Err() == nil {
+			attempt.tell(report{assignment.Work, event})
+		}
+	})
+}
+
+// attempts are the tries at one piece of work, outside the actors' message loops.
+type attempts struct {
+	*tree
+	assignment Assignment
+	// tell sends the plan's actor a message.
+	tell func(message any)
+}
+
+// untilEnded waits out faults of the host, and tries any other error a few times.
+func (a attempts) untilEnded(ctx context.Context) schedule.Event {
+	for tries := 1; ; tries++ {
+		event, err := a.once(ctx)
+		if err == nil || ctx.Err() != nil {
+			return event
+		}
+		if fault := (HostFault{}); errors.As(err, &fault) {
+			hostWasDown := a.waitOut(ctx, fault)
+			if hostWasDown || fault.Certain {
+				tries = 0
+				sleep(ctx, firstRetry)
+				continue
+			}
+		}
+		a.Log.Warn("a plan's work failed", zap.String("plan", a.assignment.PlanID),
+			zap.String("work", string(a.assignment.Kind)), zap.String("task", a.assignment.Job.Name), zap.Error(err))
+		if tries == maxTries {
+			return schedule.Broke{Fault: schedule.Fault{Reason: fmt.Sprintf("%s: %.600v", a.assignment.Kind, err)}}
+		}
+		sleep(ctx, firstRetry<<(tries-1))
+	}
+}
+
+func (a attempts) once(ctx context.Context) (event schedule.Event, err error) {
+	defer func() {
+		if reason := recover(); reason != nil {
+			a.Log.Error("a plan's work panicked", zap.Any("reason", reason), zap.Stack("stack"))
+			err = fmt.Errorf("internal error: %v", reason)
+		}
+	}()
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return a.Worker.Do(ctx, a.assignment, func(progress schedule.Progressed) {
+		a.tell(report{a.assignment.Work, progress})
+	})
+}
+
+// waitOut returns when the host is well, and reports whether it was ever found not to be.
+func (a attempts) waitOut(ctx context.Context, fault HostFault) (wasDown bool) {
+	defer a.tell(troubled{source: a.assignment.Position})
+	for ctx.Err() == nil {
+		err := a.Worker.Recovered(ctx, fault)
+		if err == nil {
+			break
+		}
+		wasDown = true
+		a.tell(troubled{source: a.assignment.Position, reason: err.Error()})
+		sleep(ctx, probeInterval)
+	}
+	return wasDown
+}
+
+func sleep(ctx context.Context, duration time.Duration) {
+	select {
+	case <-time.After(duration):
+	case <-ctx.Done():
+	}
+}

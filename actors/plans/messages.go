@@ -1,0 +1,56 @@
+package plans
+
+import "dshmcp/internal/plan/schedule"
+
+// To the scheduler.
+type (
+	// nudge says that a plan may have been submitted or changed.
+	nudge struct{}
+	// standing is a plan's word on itself, after each of its steps.
+	standing struct {
+		planID    string
+		revision  int64
+		wantsSlot bool
+		// freedSlot is set when the step gave a slot back, and idle when the plan needs no supervisor any more.
+		freedSlot, idle bool
+	}
+	// counted brings the number of delegated tasks at work.
+	counted struct {
+		delegated int
+		err       error
+	}
+	// offerAnswered ends an offer. With full, no slot was free.
+	offerAnswered struct {
+		planID string
+		full   bool
+	}
+	// offerAgain ends a rest after every slot was taken.
+	offerAgain struct{}
+)
+
+// To a plan.
+type (
+	// refresh says that another process may have changed the plan, or that a write is to be tried again.
+	refresh struct{}
+	// offer lets it start a job, if the jobs of all plans hold fewer slots than this.
+	offer  struct{ slots int }
+	report struct {
+		work  schedule.Work
+		event schedule.Event
+	}
+	// troubled says that a host fault holds up a job or the offers or, with no reason, no longer does.
+	troubled struct {
+		source int
+		reason string
+	}
+	reviewTrouble struct{}
+	// rested offers a job's actor for stopping.
+	rested struct{ position int }
+)
+
+// To a job.
+type (
+	// assign replaces its work. A nil Assignment leaves it with none.
+	assign    struct{ *Assignment }
+	workEnded struct{}
+)

@@ -1,0 +1,208 @@
+package plans
+
+import (
+	"errors"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"go.uber.org/zap"
+
+	"dshmcp/internal/plan/schedule"
+	"dshmcp/persistence/database"
+	"dshmcp/persistence/planstore"
+)
+
+const (
+	// troubleGrace is how long a fault of the host may last before it is news. A restart of DSH takes less.
+	troubleGrace = 20 * time.Second
+	// writeRetry is the pause after the database refused a write.
+	writeRetry = time.Second
+	// ofOffers is the source of a trouble that keeps jobs from starting.
+	ofOffers = schedule.OfPlan - 1
+)
+
+// planActor steps one plan in the store, and keeps an actor on each piece of work that the plan wants.
+// It writes inside Receive, since nothing of the plan can go on before a step is stored.
+type planActor struct {
+	*tree
+	held *planstore.Held
+	// unstored are the reports that the database has yet to take, oldest first.
+	unstored []report
+	retrying bool
+	// jobs are by position, with the plan's own work at schedule.OfPlan.
+	jobs map[int]*jobRef
+	// slots is how many its jobs held after the last step.
+	slots int
+	// troubles are by source, and troubledSince is when the first of them began.
+	troubles      map[int]string
+	troubledSince time.Time
+}
+
+type jobRef struct {
+	pid *actor.PID
+	// work is zero once the job has been told that it has none.
+	work schedule.Work
+}
+
+func newPlanActor(t *tree, planID string) *planActor {
+	return &planActor{tree: t, held: planstore.Hold(planID), jobs: map[int]*jobRef{}, troubles: map[int]string{}}
+}
+
+func (p *planActor) Receive(ctx actor.Context) {
+	switch message := ctx.Message().(type) {
+	case refresh:
+		p.retrying = false
+		p.step(ctx)
+	case report:
+		p.unstored = append(p.unstored, message)
+		p.step(ctx)
+	case offer:
+		full, err := p.Store.Admit(p.ctx, p.held, message.slots, time.Now().UnixMilli())
+		p.afterWrite(ctx, err)
+		ctx.Send(ctx.Parent(), offerAnswered{planID: p.held.ID, full: full || err != nil})
+	case troubled:
+		p.noteTrouble(ctx, message)
+	case reviewTrouble:
+		p.step(ctx)
+	case rested:
+		if job := p.jobs[message.position]; job != nil && job.work.Kind == "" {
+			ctx.Stop(job.pid)
+			delete(p.jobs, message.position)
+			p.afterWrite(ctx, nil)
+		}
+	}
+}
+
+// step stores the reports and the present trouble. With neither, it only looks for others' changes.
+func (p *planActor) step(ctx actor.Context) {
+	trouble := p.lastingTrouble()
+	var change func(*schedule.Plan)
+	if len(p.unstored) > 0 || trouble != p.held.Header.Trouble {
+		change = func(plan *schedule.Plan) {
+			now := time.Now().UnixMilli()
+			for _, report := range p.unstored {
+				plan.Apply(report.work, report.event, now)
+			}
+			plan.SetTrouble(trouble, now)
+		}
+	}
+	err := p.Store.Update(p.ctx, p.held, p.durability(), change)
+	if err == nil {
+		p.unstored = nil
+	}
+	p.afterWrite(ctx, err)
+}
+
+// durability is highest for a merge, which is followed by the removal of worktrees.
+func (p *planActor) durability() database.Durability {
+	for _, report := range p.unstored {
+		if report.work.Kind == schedule.Merge {
+			return database.Synced
+		}
+	}
+	return database.Unsynced
+}
+
+func (p *planActor) afterWrite(ctx actor.Context, err error) {
+	if errors.Is(err, planstore.ErrNoPlan) {
+		p.assignAll(ctx, nil)
+		ctx.Request(ctx.Parent(), standing{planID: p.held.ID, freedSlot: true, idle: len(p.jobs) == 0})
+		return
+	}
+	plan := p.held.Plan
+	if plan == nil {
+		p.retryWrite(ctx, err)
+		return
+	}
+	p.assignAll(ctx, plan.Work())
+	slots := plan.Slots()
+	ctx.Request(ctx.Parent(), standing{
+		planID: p.held.ID, revision: p.held.Revision, wantsSlot: plan.WantsSlot(),
+		freedSlot: slots < p.slots, idle: plan.Idle() && len(p.jobs) == 0,
+	})
+	p.slots = slots
+}
+
+func (p *planActor) retryWrite(ctx actor.Context, err error) {
+	if p.retrying || p.ctx.Err() != nil {
+		return
+	}
+	if err != nil {
+		p.Log.Warn("a step of a plan was not stored, and will be tried again",
+			zap.String("plan", p.held.ID), zap.Error(err))
+	}
+	p.retrying = true
+	p.sendAfter(writeRetry, ctx.Self(), refresh{})
+}
+
+// assignAll makes the jobs' actors do exactly this work.
+func (p *planActor) assignAll(ctx actor.Context, all []schedule.Work) {
+	wanted := map[int]bool{}
+	for _, work := range all {
+		wanted[work.Position] = true
+		job := p.jobs[work.Position]
+		if job == nil {
+			job = &jobRef{pid: ctx.Spawn(p.props(&jobActor{tree: p.tree, position: work.Position}))}
+			p.jobs[work.Position] = job
+		}
+		if job.work != work {
+			job.work = work
+			ctx.Send(job.pid, assign{p.assignment(work)})
+		}
+	}
+	for position, job := range p.jobs {
+		if !wanted[position] && job.work.Kind != "" {
+			job.work = schedule.Work{}
+			ctx.Send(job.pid, assign{})
+		}
+	}
+}
+
+func (p *planActor) assignment(work schedule.Work) *Assignment {
+	plan := p.held.Plan
+	assignment := &Assignment{Work: work, PlanID: p.held.ID, Terms: p.held.Terms, Start: plan.Start, Head: plan.Head}
+	if plan.MaxTokens > 0 {
+		assignment.TokensLeft = max(plan.MaxTokens-plan.Tokens, 1)
+	}
+	if work.Kind == schedule.Merge {
+		for _, job := range plan.Batch() {
+			assignment.Batch = append(assignment.Batch, *job)
+		}
+	}
+	if work.Position == schedule.OfPlan {
+		return assignment
+	}
+	job := plan.Jobs[work.Position]
+	assignment.Job, assignment.Group = *job, plan.Groups[job.Group]
+	if work.Kind == schedule.Run && job.Cause == schedule.Start {
+		for _, need := range plan.Needed(job) {
+			assignment.Needs = append(assignment.Needs, Need{need.Name, need.Position})
+		}
+	}
+	return assignment
+}
+
+func (p *planActor) noteTrouble(ctx actor.Context, trouble troubled) {
+	if trouble.reason == "" {
+		delete(p.troubles, trouble.source)
+		if len(p.troubles) == 0 && p.held.Header.Trouble != "" {
+			p.step(ctx)
+		}
+		return
+	}
+	if len(p.troubles) == 0 {
+		p.troubledSince = time.Now()
+		p.sendAfter(troubleGrace, ctx.Self(), reviewTrouble{})
+	}
+	p.troubles[trouble.source] = trouble.reason
+}
+
+// lastingTrouble is one of the reasons, once the grace is over.
+func (p *planActor) lastingTrouble() (reason string) {
+	if time.Since(p.troubledSince) >= troubleGrace {
+		for _, candidate := range p.troubles {
+			reason = max(reason, candidate)
+		}
+	}
+	return reason
+}

@@ -1,0 +1,185 @@
+// Package plans carries plans out. One process for each home runs a scheduler actor, which
+// hands out slots; under it an actor for each plan, which steps the pure machine in the store; and
+// under that an actor for each job with work, which has a Worker do it.
+//
+// It only reconciles rows. It holds no wait and no cursor, and may be killed at any instant.
+package plans
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"github.com/gofrs/flock"
+	"go.uber.org/zap"
+	"go.uber.org/zap/exp/zapslog"
+
+	"dshmcp/internal/plan/schedule"
+	"dshmcp/persistence/planstore"
+)
+
+const (
+	// lockRetry is how often a supervisor that is to stay tries for a lock that another holds.
+	lockRetry = time.Second
+	// stopTimeout bounds the wait for work that has been told to stop.
+	stopTimeout = 2 * time.Second
+)
+
+// Worker does the work of plans. All of it may be cut off, and done again.
+type Worker interface {
+	// Do returns the event that ends the work. Before that it may report progress.
+	Do(ctx context.Context, assignment Assignment, progress func(schedule.Progressed)) (schedule.Event, error)
+	// Recovered returns nil once the cause of a HostFault has passed.
+	Recovered(ctx context.Context, fault HostFault) error
+	// CountDelegated counts the tasks of no plan that are at work.
+	CountDelegated(ctx context.Context) (int, error)
+}
+
+// HostFault is an error of DSH or its sandbox. The work is not at fault, and waits for it to pass.
+type HostFault struct {
+	Cause error
+	// Certain is set when the host was away or failed a probe. Otherwise the work itself may be the cause.
+	Certain bool
+}
+
+func (f HostFault) Error() string { return f.Cause.Error() }
+func (f HostFault) Unwrap() error { return f.Cause }
+
+// Assignment is a piece of work, with a copy of all that it needs to know of its plan.
+type Assignment struct {
+	schedule.Work
+	PlanID string
+	Terms  planstore.Terms
+	// Start and Head are the plan's commits.
+	Start, Head string
+	// TokensLeft is what remains of the plan's budget, or 0 if it has none.
+	TokensLeft int64
+
+	// Job and Group are set for the work of a job, and Needs when that sends its instruction.
+	Job   schedule.Job
+	Group schedule.Group
+	Needs []Need
+	// Batch is set for a merge.
+	Batch []schedule.Job
+}
+
+// Need names a job whose answer another is given.
+type Need struct {
+	Name     string
+	Position int
+}
+
+// Options are a supervisor's collaborators.
+type Options struct {
+	StateDir string
+	Store    *planstore.Store
+	Worker   Worker
+	Log      *zap.Logger
+	// MaxRunning is asked at each admission, so that a changed setting takes effect.
+	MaxRunning func() int
+	// Stay keeps it up while no plan is open.
+	Stay bool
+}
+
+// ErrSupervised means that another process holds the home's lock.
+var ErrSupervised = errors.New("another supervisor is at work in this home")
+
+// errHomeGone ends a supervisor whose state folder is no longer there.
+var errHomeGone = errors.New("the state folder has gone")
+
+// Run supervises until no plan needs it, or until ctx ends.
+func Run(ctx context.Context, options Options) error {
+	lock := &homeLock{stateDir: options.StateDir, lock: flock.New(lockPath(options.StateDir))}
+	if options.Stay {
+		if err := os.MkdirAll(options.StateDir, 0o700); err != nil {
+			return err
+		}
+		if _, err := lock.lock.TryLockContext(ctx, lockRetry); err != nil {
+			return err
+		}
+	}
+	for {
+		taken, err := lock.take()
+		if err == nil && !taken {
+			err = ErrSupervised
+		}
+		if err == nil {
+			err = supervise(ctx, options, lock.isGone)
+		}
+		if err := errors.Join(err, lock.lock.Close()); err != nil {
+			return err
+		}
+		// A client that committed a plan while we held the lock has started nobody.
+		busy, err := options.Store.Busy(ctx)
+		if err != nil || len(busy) == 0 {
+			return err
+		}
+	}
+}
+
+// tree is what the actors share.
+type tree struct {
+	Options
+	ctx    context.Context
+	actors *actor.ActorSystem
+	// end stops the tree.
+	end        func(error)
+	homeIsGone func() bool
+	working    sync.WaitGroup
+}
+
+var errIdle = errors.New("no plan needs a supervisor")
+
+func supervise(ctx context.Context, options Options, homeIsGone func() bool) error {
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	// protoactor narrates at info level, whole messages included.
+	quiet := options.Log.WithOptions(zap.IncreaseLevel(max(zap.WarnLevel, options.Log.Level())))
+	logger := func(*actor.ActorSystem) *slog.Logger { return slog.New(zapslog.NewHandler(quiet.Core())) }
+	t := &tree{Options: options, ctx: ctx, end: end, homeIsGone: homeIsGone}
+	t.actors = actor.NewActorSystem(actor.WithLoggerFactory(logger))
+	root := t.actors.Root.Spawn(t.props(&scheduler{tree: t, plans: map[string]*planRef{}}))
+	stopListening := options.Store.Orders.Listen(func() { t.send(root, nudge{}) })
+
+	<-ctx.Done()
+	stopListening()
+	_ = t.actors.Root.StopFuture(root).Wait()
+	stopped := make(chan struct{})
+	go func() {
+		t.working.Wait()
+		close(stopped)
+	}()
+	select {
+	case <-stopped:
+	case <-time.After(stopTimeout):
+	}
+	if cause := context.Cause(ctx); !errors.Is(cause, errIdle) {
+		return cause
+	}
+	return nil
+}
+
+// props end the whole tree on a panic. All its state is in the store, so the next supervisor loses nothing.
+func (t *tree) props(instance actor.Actor) *actor.Props {
+	return actor.PropsFromFunc(func(ctx actor.Context) {
+		defer func() {
+			if reason := recover(); reason != nil {
+				t.Log.Error("an actor panicked", zap.Any("reason", reason), zap.Stack("stack"))
+				t.end(errors.New("internal error; see the log"))
+			}
+		}()
+		if t.ctx.Err() == nil {
+			instance.Receive(ctx)
+		}
+	})
+}
+
+func (t *tree) send(to *actor.PID, message any) { t.actors.Root.Send(to, message) }
+
+func (t *tree) sendAfter(delay time.Duration, to *actor.PID, message any) {
+	time.AfterFunc(delay, func() { t.send(to, message) })
+}

@@ -1,0 +1,197 @@
+package plans
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"go.uber.org/zap"
+
+	"dshmcp/internal/plan"
+	"dshmcp/internal/plan/schedule"
+	"dshmcp/persistence/database"
+	"dshmcp/persistence/planstore"
+)
+
+// fakeWorker ends all work well, but for a Run, which is up to run.
+type fakeWorker struct {
+	run       func(context.Context, Assignment) (schedule.Event, error)
+	recovered func() error
+}
+
+func (w fakeWorker) Do(ctx context.Context, a Assignment, _ func(schedule.Progressed)) (schedule.Event, error) {
+	switch a.Kind {
+	case schedule.Prepare:
+		return schedule.Prepared{}, nil
+	case schedule.Run:
+		return w.run(ctx, a)
+	case schedule.Judge:
+		return schedule.Passed{}, nil
+	}
+	return schedule.Done{}, nil
+}
+
+func (w fakeWorker) Recovered(context.Context, HostFault) error  { return w.recovered() }
+func (w fakeWorker) CountDelegated(context.Context) (int, error) { return 0, nil }
+
+type home struct {
+	t   *testing.T
+	ctx context.Context
+	dir string
+}
+
+func newHome(t *testing.T) *home {
+	t.Parallel()
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	t.Cleanup(cancel)
+	return &home{t, ctx, filepath.Join(t.TempDir(), "dshmcp")}
+}
+
+// open gives a store of its own, as another process has.
+func (h *home) open() *planstore.Store {
+	db := database.New(h.dir)
+	h.t.Cleanup(func() { _ = db.Close() })
+	return planstore.New(db)
+}
+
+func (h *home) options(slots int, worker Worker) Options {
+	return Options{StateDir: h.dir, Store: h.open(), Worker: worker, Log: zap.NewNop(),
+		MaxRunning: func() int { return slots }}
+}
+
+func (h *home) must(err error) {
+	h.t.Helper()
+	if err != nil {
+		h.t.Fatal(err)
+	}
+}
+
+func (h *home) submit(planID string, tasks int) {
+	h.t.Helper()
+	spec := plan.Spec{Tasks: make([]plan.Task, tasks)}
+	_, err := h.open().Submit(h.ctx, planstore.Submission{Spec: spec, New: &planstore.Record{ID: planID}})
+	h.must(err)
+}
+
+func (h *home) expect(planID, counts string) {
+	h.t.Helper()
+	record, err := h.open().Resolve(h.ctx, planID)
+	h.must(err)
+	if got := fmt.Sprint(record.Header.Counts); got != counts || record.Busy {
+		h.t.Errorf("%s has %s, want %s; busy is %t", planID, got, counts, record.Busy)
+	}
+}
+
+func TestTwoSupervisorsWithNoLockNeverPassTheCap(t *testing.T) {
+	h := newHome(t)
+	h.submit("plan-a", 20)
+	h.submit("plan-b", 20)
+	observer := database.New(h.dir)
+	defer func() { _ = observer.Close() }()
+	worker := fakeWorker{run: func(ctx context.Context, a Assignment) (schedule.Event, error) {
+		running, err := database.Query(ctx, observer, database.One[int],
+			`SELECT count(*) FROM plan_jobs WHERE status = 'running'`)
+		if err == nil && running[0] > 3 || a.Job.Round != 1 {
+			t.Errorf("%v jobs are running, and %s is in round %d", running, a.Job.Name, a.Job.Round)
+		}
+		return schedule.Quiet{}, err
+	}}
+	var supervisors sync.WaitGroup
+	for range 2 {
+		options := h.options(3, worker)
+		supervisors.Go(func() {
+			if err := supervise(h.ctx, options, func() bool { return false }); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	supervisors.Wait()
+	h.expect("plan-a", "map[completed:20]")
+	h.expect("plan-b", "map[completed:20]")
+}
+
+func TestHostFaultsAreWaitedOutAndOtherErrorsAreNot(t *testing.T) {
+	h := newHome(t)
+	h.submit("plan-a", 2)
+	var hostFaults, probes int
+	worker := fakeWorker{
+		run: func(_ context.Context, a Assignment) (schedule.Event, error) {
+			if a.Position == 1 {
+				panic("a bug")
+			}
+			if hostFaults++; hostFaults <= maxTries {
+				return nil, HostFault{Cause: errors.New("DSH is down"), Certain: true}
+			}
+			return schedule.Quiet{}, nil
+		},
+		recovered: func() error {
+			if probes++; probes == 1 {
+				return errors.New("DSH is still down")
+			}
+			return nil
+		},
+	}
+	h.must(Run(h.ctx, h.options(2, worker)))
+	h.expect("plan-a", "map[completed:1 failed:1]")
+	problems, err := h.open().Problems(h.ctx, "plan-a", 1)
+	h.must(err)
+	if !strings.Contains(problems[0].Fault.Reason, "a bug") {
+		t.Errorf("the reason is %q", problems[0].Fault.Reason)
+	}
+}
+
+// hold runs a supervisor whose job never ends by itself, and returns once that has begun.
+func (h *home) hold() (ended <-chan error) {
+	began, result := make(chan struct{}, 1), make(chan error, 1)
+	options := h.options(1, fakeWorker{run: func(ctx context.Context, a Assignment) (schedule.Event, error) {
+		if a.PlanID == "plan-held" {
+			began <- struct{}{}
+			<-ctx.Done()
+		}
+		return schedule.Quiet{}, nil
+	}})
+	h.submit("plan-held", 1)
+	go func() { result <- Run(h.ctx, options) }()
+	<-began
+	return result
+}
+
+func TestOneSupervisorTakesAllOrdersAndThenLeaves(t *testing.T) {
+	h := newHome(t)
+	ended := h.hold()
+	h.submit("plan-later", 2)
+	if err := Run(h.ctx, h.options(1, nil)); !errors.Is(err, ErrSupervised) {
+		t.Errorf("a second supervisor gave %v", err)
+	}
+	noSuchProgram := []string{filepath.Join(h.dir, "missing")}
+	h.must(Summon(h.ctx, h.open(), h.dir, noSuchProgram))
+
+	h.must(h.open().Cancel(h.ctx, "plan-held", 1))
+	h.must(<-ended)
+	h.expect("plan-held", "map[cancelled:1]")
+	h.expect("plan-later", "map[completed:2]")
+	h.must(Summon(h.ctx, h.open(), h.dir, noSuchProgram))
+	h.submit("plan-last", 1)
+	if err := Summon(h.ctx, h.open(), h.dir, noSuchProgram); err == nil {
+		t.Error("no supervisor was started for an open plan")
+	}
+}
+
+func TestSupervisorLeavesWithItsHome(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows does not move a folder that has open files")
+	}
+	h := newHome(t)
+	ended := h.hold()
+	h.must(os.Rename(h.dir, h.dir+"-moved"))
+	if err := <-ended; !errors.Is(err, errHomeGone) {
+		t.Errorf("it ended with %v", err)
+	}
+}

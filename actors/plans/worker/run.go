@@ -1,0 +1,219 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"dshmcp/actors"
+	"dshmcp/actors/command"
+	"dshmcp/actors/status"
+	"dshmcp/internal/dsh/bridge"
+	"dshmcp/internal/plan"
+	"dshmcp/internal/plan/schedule"
+	"dshmcp/internal/reply"
+	"dshmcp/logtail"
+	"dshmcp/persistence"
+	"dshmcp/persistence/cursors"
+	"dshmcp/persistence/planstore"
+)
+
+// maxOutputBytes bounds the copy of an answer that a plan keeps. The task's own log has all of it.
+const maxOutputBytes = 64 << 10
+
+// pausingCodes are DSH's codes for failures that would end every task alike. The last
+// three arrive here only after the plugin has tried to ride them out.
+var pausingCodes = []string{
+	"AUTH", "MISSING_CREDENTIAL", "INVALID_CREDENTIAL", "ACCOUNT_SIGN_IN_REQUIRED", "ACCOUNT_TOKEN_INVALID",
+	"QUOTA", "ACCOUNT_QUOTA", "RATE_LIMIT", "TRANSPORT", "TIMEOUT",
+}
+
+// keyOf is the idempotency key of a round's prompt, so that two supervisors or a replay send it once.
+func keyOf(a assignment) string {
+	return fmt.Sprintf("%s/%d/%d", a.PlanID, a.Job.Position, a.Job.Round)
+}
+
+// run sends the round's prompt unless DSH has it already, and follows it until the task is quiet.
+func (w *Worker) run(ctx context.Context, a assignment, progress func(schedule.Progressed)) (schedule.Event, error) {
+	task, err := w.plans.Task(ctx, a.PlanID, a.Job.Group)
+	if err != nil {
+		return nil, err
+	}
+	request, err := w.service.RequestUnder(ctx, keyOf(a))
+	if err != nil {
+		return nil, err
+	}
+	if request == nil || request.State != persistence.Sent {
+		send, refusal, err := w.sendFor(ctx, a, task)
+		if refusal != nil || err != nil {
+			return refusal, err
+		}
+		sent, err := w.service.Dispatch(send)
+		if err != nil {
+			return nil, err
+		}
+		request = &sent.Request
+	}
+
+	ctx, stopJudging := context.WithCancel(ctx)
+	defer stopJudging()
+	if task.OutputSchema != nil {
+		schema, err := plan.CompileSchema(task.OutputSchema)
+		if err != nil {
+			return nil, err
+		}
+		go w.judgeSubmissions(ctx, request.SessionID, schema)
+	}
+	following := &following{worker: w, requestID: request.ID, progress: progress}
+	snapshot, ended, err := following.untilQuiet(ctx, request.SessionID)
+	if err != nil {
+		return nil, err
+	}
+	return w.conclude(ctx, a, snapshot, ended, progress)
+}
+
+// sendFor makes the command for a round, or else the event that ends the job without one.
+func (w *Worker) sendFor(ctx context.Context, a assignment, task plan.Task) (command.Send, schedule.Event, error) {
+	delegation := &command.Delegation{
+		TitlePrefix: a.Terms.TitlePrefix, HoldMs: a.Terms.HoldMs, Permissions: task.Permissions,
+		PlanTask: &bridge.PlanTask{OutputSchema: task.OutputSchema, NeverAsks: a.Group.ReadOnly},
+	}
+	if spent := applyBudgets(delegation, a, task); spent != "" {
+		reason := spent
+		if a.Job.Fault.Reason != "" {
+			reason = a.Job.Fault.Reason + "; " + spent
+		}
+		fault := schedule.Fault{Reason: reason, Tail: a.Job.Fault.Tail}
+		return command.Send{}, schedule.Broke{Fault: fault, Cancelled: true}, nil
+	}
+	send := command.Send{
+		Caller: cursors.PlanCaller(a.PlanID), Key: keyOf(a), Fingerprint: command.Digest(keyOf(a)),
+		Mode: "queue", TimeZone: a.Terms.TimeZone, Delegation: delegation,
+	}
+	var err error
+	if send.Text, err = w.promptFor(ctx, a, task); err != nil {
+		return send, nil, err
+	}
+	if a.Job.Round > 1 {
+		send.Task, err = w.service.Resolve(ctx, a.Job.SessionID)
+		return send, nil, err
+	}
+	title := a.Job.Name
+	if task.Name == "" {
+		title = task.InstructionFor(a.Job.Item) // a position says nothing in a list
+	}
+	send.Task = w.service.NewPlanTask(title, a.Job.Worktree, a.Terms)
+	send.Model, err = w.service.ModelForNewTask(ctx, cmp.Or(task.Model, a.Terms.Model))
+	if err != nil && !isHostFault(err) {
+		return send, schedule.Broke{Fault: schedule.Fault{Reason: reply.Clip(err.Error(), 600)}}, nil
+	}
+	return send, nil, err
+}
+
+// applyBudgets gives a round what is left of the job's budgets and the plan's. The plugin then
+// holds it to them with no supervisor running. It says which is spent, if one is.
+func applyBudgets(delegation *command.Delegation, a assignment, task plan.Task) (spent string) {
+	delegation.MaxTokens = a.TokensLeft
+	if task.MaxTokens > 0 {
+		left := task.MaxTokens - a.Job.Tokens
+		if left <= 0 {
+			return "its maxTokens is spent"
+		}
+		delegation.MaxTokens = min(left, cmp.Or(a.TokensLeft, left))
+	}
+	if task.DeadlineMs > 0 {
+		delegation.DeadlineMs = a.Job.StartedAt + task.DeadlineMs - time.Now().UnixMilli()
+		if delegation.DeadlineMs <= 0 {
+			return "its deadline has passed"
+		}
+	}
+	return ""
+}
+
+// conclude stores what a round has left, and turns its outcome into an event.
+func (w *Worker) conclude(
+	ctx context.Context, a assignment, snapshot *actors.Snapshot, request actors.Request,
+	progress func(schedule.Progressed),
+) (schedule.Event, error) {
+	view := lastWord(request.View)
+	if err := w.saveUsage(ctx, a, snapshot); err != nil {
+		return nil, err
+	}
+	if view.Text != "" {
+		answer := planstore.Answer{Output: reply.Clip(view.Text, maxOutputBytes)}
+		if err := w.plans.SaveAnswer(ctx, a.PlanID, a.Job.Position, answer); err != nil {
+			return nil, err
+		}
+	}
+	if view.Status == status.Completed {
+		return schedule.Quiet{Tokens: tokensOf(snapshot)}, nil
+	}
+	progress(schedule.Progressed{SessionID: snapshot.Task.SessionID, Tokens: tokensOf(snapshot)})
+	switch {
+	case view.Status == status.Interrupted:
+		heard, err := reachedModel(snapshot.Task.LogPath, request.Record.ID)
+		return schedule.CutOff{Unheard: !heard}, err
+	case view.Status == status.Cancelled && view.Turn == 0 && view.TerminationReason != "deadline":
+		return schedule.CutOff{Unheard: true}, nil // DSH empties its queues when it shuts down
+	case pauses(view.Error):
+		return schedule.CutOff{Pause: "the provider refuses requests: " + describe(view.Error)}, nil
+	}
+	fault := schedule.Fault{Reason: whyEnded(view)}
+	return schedule.Broke{Fault: fault, Cancelled: view.Status == status.Cancelled}, nil
+}
+
+// lastWord is the request's outcome, unless one of its background jobs woke the agent afterwards.
+func lastWord(view status.View) status.View {
+	last := view
+	for _, followUp := range view.FollowUps {
+		// A cancelled one was stopped with the jobs that had had their time.
+		if view.Status == status.Completed && followUp.Status != status.Cancelled {
+			followUp.Text = cmp.Or(followUp.Text, last.Text)
+			last = followUp
+		}
+	}
+	return last
+}
+
+func pauses(failure *logtail.Failure) bool {
+	return failure != nil && slices.Contains(pausingCodes, failure.Code)
+}
+
+func describe(failure *logtail.Failure) string {
+	return reply.Clip(failure.Code, 60) + ": " + reply.Clip(failure.Message, 400)
+}
+
+func whyEnded(view status.View) string {
+	why := "its request is " + string(view.Status)
+	switch {
+	case view.Error != nil:
+		return why + ": " + describe(view.Error)
+	case view.Reason != "" || view.TerminationReason != "":
+		return why + ": " + reply.Clip(cmp.Or(view.Reason, view.TerminationReason), 400)
+	}
+	return why
+}
+
+// reachedModel reports whether a prompt entered the conversation. DSH writes that down before it calls
+// the model, so one that a crash took between the queue and there has had no effect.
+func reachedModel(logPath, requestID string) (reached bool, err error) {
+	_, err = logtail.Scan(logPath, logtail.Brief, func(event logtail.Event) {
+		message, isMessage := event.Data.(logtail.Message)
+		reached = reached || isMessage && message.PromptID() == requestID
+	})
+	if reached {
+		return true, nil
+	}
+	return false, err
+}
+
+func tokensOf(snapshot *actors.Snapshot) int64 {
+	return snapshot.Usage.Total + snapshot.SubagentUsage.Total
+}
+
+func (w *Worker) saveUsage(ctx context.Context, a assignment, snapshot *actors.Snapshot) error {
+	usage := planstore.Usage{Own: snapshot.Usage, Subagents: snapshot.SubagentUsage}
+	return w.plans.SaveUsage(ctx, a.PlanID, a.Job.Position, usage)
+}

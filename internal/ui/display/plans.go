@@ -1,0 +1,135 @@
+package display
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"dshmcp/actors/status"
+	"dshmcp/internal/plan/schedule"
+	"dshmcp/internal/reply"
+	"dshmcp/persistence/planstore"
+)
+
+// countOrder lists the statuses of a plan's tasks from the furthest on.
+var countOrder = []schedule.Status{
+	schedule.Completed, schedule.Failed, schedule.Cancelled, schedule.Skipped,
+	schedule.Merging, schedule.Checking, schedule.Running, schedule.Queued, schedule.Blocked,
+}
+
+func countsOf(counts map[schedule.Status]int) string {
+	var parts []string
+	for _, status := range countOrder {
+		if counts[status] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[status], status))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func planStyle(s schedule.Status) style {
+	if s == schedule.Blocked {
+		return dim // unlike a request, a plan's task is blocked in the ordinary course
+	}
+	return styleOf(status.Status(s))
+}
+
+// Plans lists plans, one a line.
+func (s *Screen) Plans(records []planstore.Record, now time.Time) {
+	var rows [][]cell
+	for _, record := range records {
+		rows = append(rows, []cell{
+			{text: record.ID},
+			{string(record.Header.Status), planStyle(record.Header.Status)},
+			{text: span(now.Sub(time.UnixMilli(record.CreatedAt)))},
+			{text: count(record.Header.Tokens)},
+			{text: countsOf(record.Header.Counts)},
+			{text: record.Terms.Name},
+			{record.Terms.Workspace, dim},
+		})
+	}
+	s.table([]column{
+		{title: "ID"}, {title: "STATUS"}, {title: "AGE", right: true}, {title: "TOKENS", right: true},
+		{title: "TASKS", narrowest: 20}, {title: "NAME", narrowest: 10},
+		{title: "WORKSPACE", narrowest: 15, keepEnd: true},
+	}, rows)
+}
+
+// PlanRows lists a plan's tasks.
+func (s *Screen) PlanRows(tasks []reply.PlanRow) {
+	var rows [][]cell
+	for _, task := range tasks {
+		said, _, _ := strings.Cut(cmp.Or(task.Reason, string(task.Result), strings.TrimSpace(task.Output)), "\n")
+		rows = append(rows, []cell{
+			{text: task.Name}, {string(task.Status), planStyle(task.Status)}, {text: ShortID(task.SessionID)},
+			{text: strconv.Itoa(task.Repairs)}, {reply.Clip(said, 200), dim},
+		})
+	}
+	s.table([]column{
+		{title: "TASK", narrowest: 20}, {title: "STATUS"}, {title: "ID"}, {title: "REPAIRS", right: true},
+		{title: "ANSWER OR REASON", narrowest: 20},
+	}, rows)
+}
+
+// DryRun lists what a plan would run.
+func (s *Screen) DryRun(tasks []PlannedTask) {
+	var rows [][]cell
+	for _, task := range tasks {
+		place := "the workspace"
+		if task.Worktree {
+			place = "a worktree"
+		}
+		rows = append(rows, []cell{{text: task.Name}, {text: place}, {strings.Join(task.Needs, ", "), dim}})
+	}
+	s.table([]column{{title: "TASK", narrowest: 20}, {title: "IN"}, {title: "NEEDS", narrowest: 20}}, rows)
+}
+
+// PlannedTask is a task of a plan that was only tried.
+type PlannedTask struct {
+	Name     string   `json:"name"`
+	Needs    []string `json:"needs,omitempty"`
+	Worktree bool     `json:"worktree"`
+}
+
+// PlanReceipt says that a plan is stored.
+func (s *Screen) PlanReceipt(receipt reply.PlanReceipt) {
+	s.heading(dim, receipt.Status, receipt.PlanID, plural(receipt.Count, "task"))
+	for _, note := range receipt.Notes {
+		s.heading(yellow, "note", note)
+	}
+}
+
+// Plan says how a plan stands.
+func (s *Screen) Plan(plan *reply.Plan) {
+	s.heading(planStyle(plan.Status), string(plan.Status), plan.PlanID, plan.Name, countsOf(plan.Counts))
+	if plan.Reason != "" {
+		s.Say("  %s", Line(plan.Reason))
+	}
+	switch check := plan.Check; {
+	case check == nil:
+	case check.Passed:
+		s.Say("  The plan's check passes on its result, after %s.", plural(check.Runs, "run"))
+	case check.Tail != "":
+		s.quote(check.Tail)
+	}
+	for _, problem := range plan.Problems {
+		s.problem(problem)
+	}
+	if plan.MoreProblems > 0 {
+		s.Say("%d more did not complete.", plan.MoreProblems)
+	}
+	s.changes(plan.Changes)
+	if plan.Usage != nil {
+		s.heading(plain, "tokens", tokens(plan.Usage.Plus(plan.SubagentUsage)))
+	}
+}
+
+func (s *Screen) problem(problem reply.Problem) {
+	s.heading(planStyle(problem.Status), string(problem.Status),
+		problem.Name, ShortID(problem.SessionID), problem.Reason)
+	if problem.Tail != "" {
+		s.quote(problem.Tail)
+	}
+}

@@ -1,0 +1,83 @@
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"dshmcp/actors"
+	"dshmcp/actors/status"
+	"dshmcp/internal/base/paths"
+	"dshmcp/internal/config"
+	"dshmcp/internal/reply"
+	"dshmcp/internal/service"
+)
+
+// consentPatience keeps a silent DSH from holding up a task's panel. The page warns of that silence by itself.
+const consentPatience = 3 * time.Second
+
+func (s *Server) answer(r *http.Request, answers service.Answers) (any, error) {
+	answers.ByPerson, answers.Consented = true, s.person.vouchesFor(r)
+	return s.service.Answer(r.Context(), service.TerminalCaller, answers)
+}
+
+type decision struct {
+	SessionID, ApprovalID string
+	Allow                 bool
+}
+
+func (s *Server) decide(r *http.Request, decision decision) (any, error) {
+	approval := service.Approval{SessionID: decision.SessionID, ApprovalID: decision.ApprovalID, Decision: "reject"}
+	if decision.Allow {
+		approval.Decision, approval.Consented = "allow", s.person.vouchesFor(r)
+	}
+	return s.service.Approve(r.Context(), approval)
+}
+
+// allowing is whether the page can allow what a task asks permission for.
+type allowing struct {
+	// CannotAllow says why not. It is empty if it can, or if nothing asks.
+	CannotAllow string `json:"cannotAllow,omitempty"`
+	// CodeHelps is set when a code from the terminal is all that it lacks.
+	CodeHelps bool `json:"codeHelps,omitempty"`
+}
+
+func (s *Server) allowingOf(r *http.Request, snapshot *actors.Snapshot) allowing {
+	if snapshot.Live == nil || !slices.ContainsFunc(snapshot.Live.Waits, asksPermission) {
+		return allowing{}
+	}
+	// The setting does not count for an agent that could write it.
+	current, err := config.Load(s.service.Config().Home, os.Getenv)
+	if err == nil && current.AllowClient && !paths.Within(snapshot.Live.Cwd, current.File()) {
+		return allowing{}
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), consentPatience)
+	defer cancel()
+	if err := s.service.WhyNoConsent(ctx, snapshot.Task.SessionID); err != nil && ctx.Err() == nil {
+		return allowing{CannotAllow: "This page cannot allow it: " + err.Error() + "."}
+	}
+	if s.person.vouchesFor(r) {
+		return allowing{}
+	}
+	why := "This page cannot allow it, because its address proves a person only the first time that it is opened. "
+	if s.options.AddressIsOnDisk {
+		why = "This page cannot allow it, because dshmcp ui wrote its address to a file, which an agent could read. "
+	}
+	if s.options.ShowCode == nil {
+		return allowing{CannotAllow: why + "Decide in DSH, or start dshmcp ui again in a terminal."}
+	}
+	return allowing{CannotAllow: why + "Unlock it with a code from the terminal.", CodeHelps: true}
+}
+
+// asksPermission is true of an approval, and of a question such as the review of an agent's plan.
+func asksPermission(wait status.Wait) bool {
+	return wait.Kind == reply.ApprovalWait || slices.ContainsFunc(wait.Detail, func(question json.RawMessage) bool {
+		intent := gjson.GetBytes(question, "intent.kind").Str
+		return intent == "plan-review" || intent == "approval"
+	})
+}

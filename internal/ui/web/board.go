@@ -1,0 +1,189 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+	"sync"
+
+	"dshmcp/actors/status"
+	"dshmcp/internal/plan/schedule"
+	"dshmcp/internal/service"
+	"dshmcp/persistence"
+	"dshmcp/persistence/planstore"
+)
+
+// boardRows is how many rows the page draws; a search reaches the others.
+const boardRows = 200
+
+// row is a task or, with a plan's id as its SessionID, a plan.
+type row struct {
+	service.Row
+	Standing standing `json:"standing"`
+	// Counts has a plan's tasks by status.
+	Counts map[schedule.Status]int `json:"counts,omitempty"`
+	// PlanName is that of the plan which a task belongs to.
+	PlanName string `json:"planName,omitempty"`
+}
+
+type board struct {
+	Tasks []row `json:"tasks"`
+	// Matches counts the rows that fit the search. The other figures cover all tasks, those of plans too.
+	Matches int   `json:"matches"`
+	Total   int   `json:"total"`
+	Held    int   `json:"held"`
+	Running int   `json:"running"`
+	Tokens  int64 `json:"tokens"`
+	// Warning says why the rows cannot be believed.
+	Warning string `json:"warning,omitempty"`
+	dshState
+}
+
+// planIndex has plans by id.
+type planIndex map[string]planstore.Record
+
+func (s *Server) board(r *http.Request) (any, error) {
+	ctx := r.Context()
+	rows, err := s.service.List(ctx, service.Filter{})
+	if err != nil {
+		return nil, err
+	}
+	if err := s.calls.fillIn(ctx, s.service, rows); err != nil {
+		return nil, err
+	}
+	plans, err := s.plans(ctx)
+	if err != nil {
+		return nil, err
+	}
+	b := figuresOf(rows, plans)
+	b.dshState = s.dsh(ctx)
+	// With no supervisor, an open plan would be shown as running for ever.
+	if err := s.service.SummonSupervisor(ctx); err != nil {
+		b.Warning = "No plan is moving: " + err.Error() + "."
+	}
+
+	words := searchFor(r.FormValue("search"))
+	rows = slices.DeleteFunc(withPlans(rows, plans), func(listed service.Row) bool { return !plans.lists(listed, words) })
+	service.UrgentFirst(rows)
+	b.Matches, b.Tasks = len(rows), []row{}
+	for _, listed := range rows[:min(len(rows), boardRows)] {
+		b.Tasks = append(b.Tasks, plans.describe(listed))
+	}
+	return b, nil
+}
+
+func (s *Server) plans(ctx context.Context) (planIndex, error) {
+	records, err := s.service.PlansOf(ctx, nil, service.Filter{})
+	plans := planIndex{}
+	for _, record := range records {
+		plans[record.ID] = record
+	}
+	return plans, err
+}
+
+func figuresOf(rows []service.Row, plans planIndex) (b board) {
+	for _, task := range rows {
+		if _, inPlan := plans[task.PlanID]; !inPlan {
+			b.Total++
+			b.Tokens += task.Tokens
+		}
+		if task.NeedsPerson() || task.HasCalled() {
+			b.Held++
+		} else if task.AtWork() && task.Status != status.Pending {
+			b.Running++
+		}
+	}
+	for _, plan := range plans {
+		b.Total += plan.Header.TaskCount()
+		b.Tokens += plan.Header.Tokens
+		if plan.Header.Pause != "" {
+			b.Held++
+		}
+	}
+	return b
+}
+
+// withPlans adds a row for each plan, and keeps the most recently active first.
+func withPlans(rows []service.Row, plans planIndex) []service.Row {
+	if len(plans) == 0 {
+		return rows
+	}
+	for _, record := range plans {
+		rows = append(rows, rowOfPlan(record))
+	}
+	slices.SortFunc(rows, func(a, b service.Row) int {
+		return cmp.Or(cmp.Compare(b.UpdatedAt, a.UpdatedAt), cmp.Compare(a.SessionID, b.SessionID))
+	})
+	return rows
+}
+
+func rowOfPlan(record planstore.Record) service.Row {
+	header := record.Header
+	plan := service.Row{
+		SessionID: record.ID, TaskName: nameOfPlan(record), Workspace: record.Terms.Workspace,
+		Status: status.Status(header.Status), Tokens: header.Tokens, Model: record.Terms.Model,
+		CreatedAt: record.CreatedAt, UpdatedAt: max(record.CreatedAt, header.StartedAt, header.EndedAt),
+	}
+	if header.Pause != "" {
+		plan.Attention = "paused"
+	}
+	return plan
+}
+
+func nameOfPlan(record planstore.Record) string { return cmp.Or(record.Terms.Name, "Unnamed plan") }
+
+// lists reports whether a row is on the board. A plan stands for its tasks, but for those that need a person.
+func (plans planIndex) lists(listed service.Row, words search) bool {
+	if len(words) == 0 {
+		_, inPlan := plans[listed.PlanID]
+		return !inPlan || listed.NeedsPerson() || listed.HasCalled()
+	}
+	shown := plans.describe(listed)
+	return words.finds(shown.SessionID, shown.TaskName, shown.Workspace, string(shown.Status),
+		shown.Standing.Label, shown.Standing.Note)
+}
+
+func (plans planIndex) describe(listed service.Row) row {
+	if plan, isPlan := plans[listed.SessionID]; isPlan {
+		return row{Row: listed, Standing: standingOfPlan(plan), Counts: plan.Header.Counts}
+	}
+	shown := row{Row: listed, Standing: standingOf(listed)}
+	if plan, inPlan := plans[listed.PlanID]; inPlan {
+		shown.PlanName = nameOfPlan(plan)
+	}
+	return shown
+}
+
+// standingCalls remembers which finished tasks left a blocker or a question, so that their reports are read once.
+type standingCalls struct {
+	mu    sync.Mutex
+	known map[string]standingCall
+}
+
+type standingCall struct {
+	activeAt int64
+	report   *persistence.Report
+}
+
+func (c *standingCalls) fillIn(ctx context.Context, svc *service.Service, rows []service.Row) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.known == nil {
+		c.known = map[string]standingCall{}
+	}
+	for i, task := range rows {
+		if !task.Status.Final() {
+			continue
+		}
+		if known, found := c.known[task.SessionID]; !found || known.activeAt != task.UpdatedAt {
+			report, err := svc.StandingCall(ctx, task.SessionID)
+			if err != nil {
+				return err
+			}
+			c.known[task.SessionID] = standingCall{task.UpdatedAt, report}
+		}
+		rows[i].Activity.Call = c.known[task.SessionID].report
+	}
+	return nil
+}

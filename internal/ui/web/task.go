@@ -1,0 +1,75 @@
+package web
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+
+	"dshmcp/actors"
+	"dshmcp/actors/news"
+	"dshmcp/actors/status"
+	"dshmcp/internal/service"
+	"dshmcp/internal/service/transcript"
+	"dshmcp/logtail"
+)
+
+// task is what a task's panel shows.
+type task struct {
+	service.Detail
+	allowing
+	Standing standing `json:"standing"`
+	Stops    []stop   `json:"stops"`
+	// Deliverables include those of work that has not ended.
+	Deliverables []logtail.Deliverable `json:"deliverables,omitempty"`
+	// Acted names the requests and follow-ups that have called a tool, and so may have changed a file.
+	Acted []string `json:"acted,omitempty"`
+	// LastSeq rises whenever the log has more to read.
+	LastSeq int64 `json:"lastSeq"`
+}
+
+func (s *Server) task(r *http.Request, snapshot *actors.Snapshot) (any, error) {
+	shown := task{Detail: s.service.DetailOf(snapshot), Stops: stopsOf(snapshot), LastSeq: snapshot.LastSeq}
+	for _, request := range snapshot.Requests {
+		shown.addWork(request.Record.ID, request.View)
+		for i, followUp := range request.FollowUps {
+			shown.addWork(news.FollowUpID(request.Record.ID, i), followUp)
+		}
+	}
+	shown.allowing = s.allowingOf(r, snapshot)
+	var err error
+	shown.PlanID, shown.PlanStatus, err = s.service.Plans().OwnerOf(r.Context(), snapshot.Task.SessionID)
+	shown.Standing = standingOf(shown.Row)
+	return shown, err
+}
+
+func (t *task) addWork(id string, work status.View) {
+	if work.Work.ToolCalls > 0 {
+		t.Acted = append(t.Acted, id)
+	}
+	for _, file := range work.Deliverables {
+		isEarlier := func(earlier logtail.Deliverable) bool { return earlier.Path == file.Path }
+		t.Deliverables = append(slices.DeleteFunc(t.Deliverables, isEarlier), file)
+	}
+}
+
+// conversation is the task's own, or that of the subagent which the query names.
+func conversation(r *http.Request, snapshot *actors.Snapshot) (any, error) {
+	id := r.FormValue("subagent")
+	if id == "" {
+		return transcript.Whole(snapshot), nil
+	}
+	i := slices.IndexFunc(snapshot.Subagents, func(subagent actors.Subagent) bool { return subagent.SessionID == id })
+	if i < 0 || snapshot.Subagents[i].LogPath == "" {
+		return nil, fmt.Errorf("the task has no subagent %.100q with a log", id)
+	}
+	child, err := actors.FoldFile(snapshot.Subagents[i].LogPath)
+	if err != nil {
+		return nil, err
+	}
+	said := transcript.Whole(child)
+	// DSH logs the parent's instruction as it does a person's prompt.
+	if len(said) > 0 && said[0].Source == transcript.Person {
+		said[0].Source = "parent"
+	}
+	return said, nil
+}

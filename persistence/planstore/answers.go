@@ -1,0 +1,116 @@
+package planstore
+
+import (
+	"context"
+
+	"dshmcp/internal/plan/schedule"
+	"dshmcp/logtail"
+	"dshmcp/persistence/database"
+)
+
+// Answer is what a job's agent last said.
+type Answer struct {
+	Output string
+	// Result is JSON that fits the job's schema. It is empty without one.
+	Result string
+}
+
+// SaveAnswer keeps an earlier result if this answer has none.
+func (s *Store) SaveAnswer(ctx context.Context, planID string, position int, answer Answer) error {
+	return s.db.Exec(ctx, database.Unsynced, `INSERT INTO plan_answers (plan_id, position, output, result)
+		VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET output = ?3, result = iif(?4 = '', result, ?4)`,
+		planID, position, answer.Output, answer.Result)
+}
+
+// Answer is empty for a job that has given none.
+func (s *Store) Answer(ctx context.Context, planID string, position int) (Answer, error) {
+	columns := func(a *Answer) []any { return []any{&a.Output, &a.Result} }
+	found, err := database.Query(ctx, s.db, columns,
+		`SELECT output, result FROM plan_answers WHERE plan_id = ? AND position = ?`, planID, position)
+	if len(found) == 0 {
+		return Answer{}, err
+	}
+	return found[0], err
+}
+
+// Row is a job with its answer.
+type Row struct {
+	Job schedule.Job
+	Answer
+}
+
+func (r *Row) columns() []any { return []any{asJSON(&r.Job), &r.Output, &r.Result} }
+
+// EachRow visits a plan's jobs in order, without the replaced ones. The visitor must not use the database.
+func (s *Store) EachRow(ctx context.Context, planID string, visit func(Row)) error {
+	return database.Each(ctx, s.db, (*Row).columns, visit, `SELECT state, coalesce(output, ''), coalesce(result, '')
+		FROM plan_jobs LEFT JOIN plan_answers USING (plan_id, position)
+		WHERE plan_id = ? AND NOT replaced ORDER BY position`, planID)
+}
+
+// Results returns the completed jobs' results, unless they take more than room bytes. count is their number.
+func (s *Store) Results(ctx context.Context, planID string, room int) (rows []Row, count int, err error) {
+	const completed = ` FROM plan_jobs JOIN plan_answers USING (plan_id, position)
+		WHERE plan_id = ? AND status = 'completed' AND result != ''`
+	type size struct{ count, bytes int }
+	columns := func(s *size) []any { return []any{&s.count, &s.bytes} }
+	sizes, err := database.Query(ctx, s.db, columns,
+		`SELECT count(*), coalesce(sum(octet_length(result)), 0)`+completed, planID)
+	if err != nil {
+		return nil, 0, err
+	}
+	if sizes[0].count > 0 && sizes[0].bytes <= room {
+		rows, err = database.Query(ctx, s.db, (*Row).columns,
+			`SELECT state, '', result`+completed+` ORDER BY position`, planID)
+	}
+	return rows, sizes[0].count, err
+}
+
+// Usage is what some jobs have used: their own sessions, and their subagents.
+type Usage struct {
+	Own       logtail.Tokens `json:"own"`
+	Subagents logtail.Tokens `json:"subagents,omitzero"`
+}
+
+// SaveUsage records all that a job has used so far.
+func (s *Store) SaveUsage(ctx context.Context, planID string, position int, usage Usage) error {
+	return s.db.Exec(ctx, database.Unsynced, `INSERT INTO plan_answers (plan_id, position, usage)
+		VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET usage = ?3`, planID, position, asJSON(&usage))
+}
+
+// Usage sums a plan's jobs, replaced ones too.
+func (s *Store) Usage(ctx context.Context, planID string) (total Usage, err error) {
+	columns := func(usage *Usage) []any { return []any{asJSON(usage)} }
+	add := func(usage Usage) {
+		total.Own, total.Subagents = total.Own.Plus(usage.Own), total.Subagents.Plus(usage.Subagents)
+	}
+	err = database.Each(ctx, s.db, columns, add, `SELECT usage FROM plan_answers WHERE plan_id = ?`, planID)
+	return total, err
+}
+
+// Verdict returns how the plan's check ended on a tree: nil if it passed.
+func (s *Store) Verdict(ctx context.Context, planID, tree string) (fault *schedule.Fault, checked bool, err error) {
+	columns := func(fault **schedule.Fault) []any { return []any{asJSON(fault)} }
+	found, err := database.Query(ctx, s.db, columns,
+		`SELECT fault FROM plan_verdicts WHERE plan_id = ? AND tree = ?`, planID, tree)
+	if len(found) == 0 {
+		return nil, false, err
+	}
+	return found[0], true, err
+}
+
+// SaveVerdict records how the plan's check ended on a tree.
+func (s *Store) SaveVerdict(ctx context.Context, planID, tree string, fault *schedule.Fault) error {
+	return s.db.Exec(ctx, database.Unsynced,
+		`REPLACE INTO plan_verdicts VALUES (?, ?, ?)`, planID, tree, asJSON(&fault))
+}
+
+// CheckRuns counts the trees on which the plan's check has run.
+func (s *Store) CheckRuns(ctx context.Context, planID string) (int, error) {
+	counts, err := database.Query(ctx, s.db, database.One[int],
+		`SELECT count(*) FROM plan_verdicts WHERE plan_id = ?`, planID)
+	if err != nil {
+		return 0, err
+	}
+	return counts[0], nil
+}

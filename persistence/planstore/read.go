@@ -1,0 +1,117 @@
+package planstore
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"dshmcp/internal/plan"
+	"dshmcp/internal/plan/schedule"
+	"dshmcp/persistence/database"
+)
+
+// IsID reports whether an id is meant as a plan's.
+func IsID(id string) bool { return strings.HasPrefix(strings.ToLower(strings.TrimSpace(id)), IDPrefix) }
+
+// Resolve finds a plan by its id or a unique prefix of that.
+func (s *Store) Resolve(ctx context.Context, id string) (Record, error) {
+	prefix := strings.ToLower(strings.TrimSpace(id))
+	found, err := database.Query(ctx, s.db, (*Record).columns,
+		`SELECT `+recordColumns+` FROM plans WHERE plan_id >= ?1 AND plan_id < ?1 || '~' LIMIT 2`, prefix)
+	switch {
+	case err != nil:
+		return Record{}, err
+	case len(found) == 0 || len(prefix) <= len(IDPrefix):
+		return Record{}, fmt.Errorf("%.100q: %w; dshmcp plans lists them", id, ErrNoPlan)
+	case len(found) > 1:
+		return Record{}, fmt.Errorf("%q is the start of several plans' ids; give more of it", id)
+	}
+	return found[0], nil
+}
+
+// All returns every plan, the newest first.
+func (s *Store) All(ctx context.Context) ([]Record, error) {
+	return database.Query(ctx, s.db, (*Record).columns, `SELECT `+recordColumns+` FROM plans ORDER BY created_at DESC`)
+}
+
+// Version is a plan at one revision.
+type Version struct {
+	PlanID   string
+	Revision int64
+}
+
+// Busy returns the plans that need a supervisor, the oldest first.
+func (s *Store) Busy(ctx context.Context) ([]Version, error) {
+	columns := func(v *Version) []any { return []any{&v.PlanID, &v.Revision} }
+	return database.Query(ctx, s.db, columns, `SELECT plan_id, revision FROM plans WHERE busy ORDER BY created_at`)
+}
+
+// Task returns a group as it was submitted, without its items and needs.
+func (s *Store) Task(ctx context.Context, planID string, group int) (plan.Task, error) {
+	columns := func(task *plan.Task) []any { return []any{asJSON(task)} }
+	found, err := database.Query(ctx, s.db, columns,
+		`SELECT task FROM plan_groups WHERE plan_id = ? AND position = ?`, planID, group)
+	if len(found) == 0 {
+		return plan.Task{}, missing(err)
+	}
+	return found[0], err
+}
+
+func missing(err error) error {
+	if err == nil {
+		return ErrNoPlan
+	}
+	return err
+}
+
+func jobColumns(job *schedule.Job) []any { return []any{asJSON(job)} }
+
+// Jobs returns all the jobs of a plan, replaced ones too.
+func (s *Store) Jobs(ctx context.Context, planID string) ([]schedule.Job, error) {
+	return database.Query(ctx, s.db, jobColumns,
+		`SELECT state FROM plan_jobs WHERE plan_id = ? ORDER BY position`, planID)
+}
+
+// JobsWithNews returns the jobs that failed or fell silent in a stretch of the plan's news.
+func (s *Store) JobsWithNews(ctx context.Context, planID string, after, upTo int) ([]schedule.Job, error) {
+	return database.Query(ctx, s.db, jobColumns, `SELECT state FROM plan_jobs
+		WHERE plan_id = ? AND news > 0 AND news > ? AND news <= ? AND NOT replaced ORDER BY news`, planID, after, upTo)
+}
+
+// Problems returns the first jobs that ended without completing, those that failed first.
+func (s *Store) Problems(ctx context.Context, planID string, limit int) ([]schedule.Job, error) {
+	return database.Query(ctx, s.db, jobColumns, `SELECT state FROM plan_jobs
+		WHERE plan_id = ? AND status IN ('failed', 'cancelled', 'skipped') AND NOT replaced
+		ORDER BY status != 'failed', session_id = '', position LIMIT ?`, planID, limit)
+}
+
+// OwnerOf returns the plan that a session is a task of, and how it stands there. Both are empty for any other.
+func (s *Store) OwnerOf(ctx context.Context, sessionID string) (planID string, status schedule.Status, err error) {
+	type owner struct {
+		planID string
+		status schedule.Status
+	}
+	columns := func(o *owner) []any { return []any{&o.planID, &o.status} }
+	found, err := database.Query(ctx, s.db, columns,
+		`SELECT plan_id, status FROM plan_jobs WHERE session_id != '' AND session_id = ?`, sessionID)
+	if len(found) == 0 {
+		return "", "", err
+	}
+	return found[0].planID, found[0].status, err
+}
+
+// maxCalling bounds the tasks of one plan that a wait follows.
+const maxCalling = 200
+
+// Calling returns the sessions whose agents have called for the plan's caller after a point, the latest first.
+func (s *Store) Calling(ctx context.Context, planID string, after int) ([]string, error) {
+	return database.Query(ctx, s.db, database.One[string],
+		`SELECT session_id FROM plan_jobs WHERE plan_id = ? AND calls > 0 AND calls > ? ORDER BY calls DESC LIMIT ?`,
+		planID, after, maxCalling)
+}
+
+// LeftOut returns the completed jobs that did work which could not be merged.
+func (s *Store) LeftOut(ctx context.Context, planID string) ([]schedule.Job, error) {
+	return database.Query(ctx, s.db, jobColumns, `SELECT state FROM plan_jobs
+		WHERE plan_id = ? AND status = 'completed' AND state ->> 'leftOut' IS NOT NULL`, planID)
+}

@@ -1,0 +1,225 @@
+// Package planstore keeps plans in the database. Every change is one step of the pure
+// scheduler inside one transaction, so any number of processes may make changes.
+package planstore
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"dshmcp/internal/plan"
+	"dshmcp/internal/plan/schedule"
+	"dshmcp/persistence/cursors"
+	"dshmcp/persistence/database"
+)
+
+// IDPrefix starts the id of every plan.
+const IDPrefix = cursors.PlanPrefix
+
+// Ref is the private Git reference that holds a plan's head.
+func Ref(planID string) string { return "refs/dshmcp/plans/" + planID }
+
+// ErrNoPlan marks an id that names no plan.
+var ErrNoPlan = errors.New("there is no such plan")
+
+// Store is the plans of one home.
+type Store struct {
+	db *database.DB
+	// Orders is rung for the supervisor when a client has changed a plan, and News for waits when there is some.
+	Orders, News *Bell
+}
+
+// New touches no file.
+func New(db *database.DB) *Store {
+	bells := filepath.Join(filepath.Dir(db.Path()), "bells")
+	return &Store{db: db, Orders: newBell(bells, "orders"), News: newBell(bells, "news")}
+}
+
+// Terms is what a plan was submitted with. The supervisor may have been started
+// by another client, so they hold the submitter's settings too.
+type Terms struct {
+	plan.Rules
+	// HoldMs is how long a question waits for the caller before DSH's GUI gets it.
+	HoldMs         int64  `json:"holdMs,omitempty"`
+	CheckTimeoutMs int64  `json:"checkTimeoutMs"`
+	TitlePrefix    string `json:"titlePrefix,omitempty"`
+	TimeZone       string `json:"timeZone,omitempty"`
+}
+
+// Record is a plan without its jobs.
+type Record struct {
+	ID        string
+	CreatedAt int64
+	Terms     Terms
+	Revision  int64
+	// Busy is set while it needs a supervisor.
+	Busy   bool
+	Header schedule.Header
+}
+
+const recordColumns = "plan_id, created_at, terms, revision, busy, header"
+
+func (r *Record) columns() []any {
+	return []any{&r.ID, &r.CreatedAt, asJSON(&r.Terms), &r.Revision, &r.Busy, asJSON(&r.Header)}
+}
+
+// jsonColumn stores a value as JSON.
+type jsonColumn[T any] struct{ value *T }
+
+func asJSON[T any](value *T) jsonColumn[T] { return jsonColumn[T]{value} }
+
+func (c jsonColumn[T]) Value() (driver.Value, error) {
+	text, err := json.Marshal(c.value)
+	return string(text), err
+}
+
+// Scan starts from nothing, since one variable takes every row of a query in turn.
+func (c jsonColumn[T]) Scan(column any) error {
+	text, isText := column.(string)
+	if !isText {
+		return fmt.Errorf("a plan's column holds %T, not JSON", column)
+	}
+	var value T
+	err := json.Unmarshal([]byte(text), &value)
+	*c.value = value
+	return err
+}
+
+// Held is a process's copy of a plan. It is read again only when another process has changed the plan.
+type Held struct {
+	Record
+	// Plan is nil until the first Update, and after one that failed.
+	Plan *schedule.Plan
+}
+
+// Hold returns a copy that is yet to be read.
+func Hold(planID string) *Held { return &Held{Record: Record{ID: planID}} }
+
+// Update makes a change to the plan as it is stored now. With a nil change it only brings the copy up to date.
+func (s *Store) Update(ctx context.Context, held *Held, level database.Durability, change func(*schedule.Plan)) error {
+	return s.write(ctx, held, level, func(*sql.Tx) (changed bool, err error) {
+		if change != nil {
+			change(held.Plan)
+		}
+		return change != nil, nil
+	})
+}
+
+// Admit starts the plan's next job, unless the jobs of all plans already hold this many slots.
+// It counts and claims in one transaction, so two supervisors never pass the bound.
+func (s *Store) Admit(ctx context.Context, held *Held, slots int, now int64) (full bool, err error) {
+	err = s.write(ctx, held, database.Unsynced, func(tx *sql.Tx) (changed bool, err error) {
+		var taken int
+		if err := tx.QueryRow(`SELECT count(*) FROM plan_jobs WHERE holds_slot`).Scan(&taken); err != nil {
+			return false, err
+		}
+		full = taken >= slots
+		if !full {
+			held.Plan.Admit(now)
+		}
+		return !full, nil
+	})
+	return full, err
+}
+
+func (s *Store) write(
+	ctx context.Context, held *Held, level database.Durability, change func(*sql.Tx) (changed bool, err error),
+) error {
+	var hasNews bool
+	err := s.db.Write(ctx, level, func(tx *sql.Tx) error {
+		if err := held.refresh(tx); err != nil {
+			return err
+		}
+		changed, err := change(tx)
+		if err != nil || !changed {
+			return err
+		}
+		hasNews = held.Plan.News != held.Header.News || held.Plan.Calls != held.Header.Calls
+		return held.save(tx)
+	})
+	if err != nil {
+		held.Plan = nil
+	}
+	if hasNews {
+		s.News.Ring()
+	}
+	return plainError(err)
+}
+
+// refusal is an error of the request, which the database's name and advice would only obscure.
+type refusal struct{ error }
+
+func plainError(err error) error {
+	if refused := (refusal{}); errors.As(err, &refused) {
+		return refused.error
+	}
+	return err
+}
+
+func (h *Held) refresh(tx *sql.Tx) error {
+	var revision int64
+	err := tx.QueryRow(`SELECT revision FROM plans WHERE plan_id = ?`, h.ID).Scan(&revision)
+	if errors.Is(err, sql.ErrNoRows) {
+		return refusal{ErrNoPlan}
+	}
+	if err != nil || h.Plan != nil && revision == h.Revision {
+		return err
+	}
+	err = tx.QueryRow(`SELECT `+recordColumns+` FROM plans WHERE plan_id = ?`, h.ID).Scan(h.columns()...)
+	if err != nil {
+		return err
+	}
+	groups, err := states[schedule.Group](tx, "plan_groups", h.ID)
+	if err != nil {
+		return err
+	}
+	jobs, err := states[*schedule.Job](tx, "plan_jobs", h.ID)
+	if err != nil {
+		return err
+	}
+	h.Plan = schedule.Load(h.Header, groups, jobs)
+	return nil
+}
+
+func states[T any](tx *sql.Tx, table, planID string) (all []T, err error) {
+	rows, err := tx.Query(`SELECT state FROM `+table+` WHERE plan_id = ? ORDER BY position`, planID)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = rows.Close() }()
+	for rows.Next() {
+		var state T
+		if err := rows.Scan(asJSON(&state)); err != nil {
+			return nil, err
+		}
+		all = append(all, state)
+	}
+	return all, rows.Err()
+}
+
+func (h *Held) save(tx *sql.Tx) error {
+	h.Revision++
+	h.Header, h.Busy = h.Plan.Header, !h.Plan.Idle()
+	_, err := tx.Exec(`UPDATE plans SET revision = ?, busy = ?, header = ? WHERE plan_id = ?`,
+		h.Revision, h.Busy, asJSON(&h.Header), h.ID)
+	if err != nil {
+		return err
+	}
+	saveJob, err := tx.Prepare(`REPLACE INTO plan_jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = saveJob.Close() }()
+	for _, job := range h.Plan.TakeChanged() {
+		_, err := saveJob.Exec(h.ID, job.Position, asJSON(job),
+			string(job.Status), job.Replaced, job.HoldsSlot(), job.News, job.Called, job.SessionID)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
