@@ -161,6 +161,7 @@ func (p *planActor) assignAll(ctx actor.Context, all []schedule.Work) {
 func (p *planActor) assignment(work schedule.Work) *Assignment {
 	plan := p.held.Plan
 	assignment := &Assignment{Work: work, PlanID: p.held.ID, Terms: p.held.Terms, Start: plan.Start, Head: plan.Head}
+	assignment.AlwaysInstalls = plan.AlwaysInstalls
 	if plan.MaxTokens > 0 {
 		assignment.TokensLeft = max(plan.MaxTokens-plan.Tokens, 1)
 	}

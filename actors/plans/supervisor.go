@@ -56,6 +56,8 @@ type Assignment struct {
 	Terms  planstore.Terms
 	// Start and Head are the plan's commits.
 	Start, Head string
+	// AlwaysInstalls is as in the plan's header.
+	AlwaysInstalls bool
 	// TokensLeft is what remains of the plan's budget, or 0 if it has none.
 	TokensLeft int64
 

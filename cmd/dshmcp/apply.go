@@ -59,6 +59,8 @@ func (a *app) applyCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "say what would be applied, and change nothing")
 	cmd.Flags().StringVar(&request.OnConflict, "on-conflict", "refuse",
 		"refuse, or sync: mark the conflicts in the task's worktree")
+	cmd.Flags().BoolVar(&request.AcceptTests, "accept-tests", false,
+		"also if the work passes only because it changed existing tests")
 	cmd.Flags().BoolVar(&again, "again", false, "also bring what was applied before and has been undone since")
 	jsonFlag(cmd, &asJSON)
 	return cmd

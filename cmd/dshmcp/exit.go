@@ -23,6 +23,7 @@ const (
 	exitUnknown
 	exitConflict
 	exitNeedsYou
+	exitTestsChanged
 	// exitTimedOut is what timeout(1) gives.
 	exitTimedOut exitCode = 124
 	// exitDetached is what a shell gives for Ctrl-C.

@@ -18,7 +18,8 @@ import (
 	"dshmcp/internal/ui/display"
 )
 
-const planOutcomeHelp = "Exit status: 0 completed, 3 failed, 4 cancelled, 5 paused, 6 held up by DSH, 130 detached."
+const planOutcomeHelp = "Exit status: 0 completed, 3 failed, 4 cancelled, 5 paused, 6 held up by DSH,\n" +
+	"9 completed with changed tests, 130 detached."
 
 // planning says what a command does once its plan is stored.
 type planning struct {

@@ -36,7 +36,11 @@ func (a *app) followPlan(ctx context.Context, svc *service.Service, id string, p
 	if err := a.printOutcome(ctx, svc, record, p); err != nil {
 		return err
 	}
-	return a.concludePlan(record)
+	described, err := svc.DescribePlan(ctx, record)
+	if err != nil {
+		return err
+	}
+	return a.concludePlan(record, len(described.TestsChanged) > 0)
 }
 
 func (a *app) printOutcome(ctx context.Context, svc *service.Service, record planstore.Record, p planning) error {
@@ -110,19 +114,28 @@ func (a *app) showPlanText(ctx context.Context, svc *service.Service, id, what s
 }
 
 // concludePlan says what to do next, and picks the exit code.
-func (a *app) concludePlan(record planstore.Record) error {
+func (a *app) concludePlan(record planstore.Record, testsChanged bool) error {
 	header := record.Header
+	applyFlags := ""
+	if testsChanged {
+		applyFlags = " --accept-tests"
+	}
 	if header.Status.Final() && header.Head != header.Start {
 		a.notes.Say("Your checkout is as it was.\n"+
-			"  Read the work:  dshmcp show %[1]s --diff\n  Bring it over:  dshmcp apply %[1]s", record.ID)
+			"  Read the work:  dshmcp show %[1]s --diff\n  Bring it over:  dshmcp apply %[1]s%[2]s", record.ID, applyFlags)
 	}
 	switch {
+	case header.Status == schedule.Completed && testsChanged:
+		return exitTestsChanged
 	case header.Status == schedule.Completed:
 		return nil
 	case header.Status == schedule.Failed:
 		return exitFailed
 	case header.Status == schedule.Cancelled:
 		return exitCancelled
+	case header.NeedsSetup:
+		a.notes.Say("The plan is paused. To go on: echo 'setup: COMMAND' | dshmcp plan --resume %s -", record.ID)
+		return exitCutShort
 	case header.Pause != "":
 		a.notes.Say("The plan is paused. Once that is mended: dshmcp plan --resume %s", record.ID)
 		return exitCutShort

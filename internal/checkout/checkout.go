@@ -7,6 +7,7 @@
 package checkout
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -33,8 +34,16 @@ type FileChange = gitwork.FileChange
 // ErrNotRepository means that no Git repository holds a folder, or that Git is not installed.
 var ErrNotRepository = gitwork.ErrNotRepository
 
+// CheckGit says why the installed Git cannot serve worktrees and plans, if it cannot.
+func CheckGit(ctx context.Context) error { return gitwork.CheckVersion(ctx) }
+
 // Manager serves one DSH home. Any number of goroutines and processes may use the same home at once.
 type Manager struct {
+	// WorktreeRoot, if set, holds all new worktrees.
+	WorktreeRoot string
+	// AskSandbox says what DSH can do for a worktree in a folder.
+	AskSandbox func(ctx context.Context, dir string) Sandbox
+
 	home, state string
 	// snapshots bounds how many working trees are being read at once.
 	snapshots *semaphore.Weighted
@@ -47,10 +56,11 @@ type Manager struct {
 // New returns the Manager for a DSH home and dshmcp's state folder inside it.
 func New(home, stateDir string) *Manager {
 	return &Manager{
-		home:      gitwork.RealPath(home),
-		state:     gitwork.RealPath(stateDir),
-		snapshots: semaphore.NewWeighted(int64(max(4, runtime.NumCPU()))),
-		step:      func() {},
+		home:       gitwork.RealPath(home),
+		state:      gitwork.RealPath(stateDir),
+		snapshots:  semaphore.NewWeighted(int64(max(4, runtime.NumCPU()))),
+		step:       func() {},
+		AskSandbox: func(context.Context, string) Sandbox { return Sandbox{} },
 	}
 }
 

@@ -28,6 +28,8 @@ type Spec struct {
 	Start  Start
 	// Link lists ignored paths or patterns to share by symbolic link, from the folder that was opened.
 	Link []string
+	// Toolchain is that of the shell in which the user's commands pass.
+	Toolchain Toolchain
 	// Owner, such as a plan's id, answers for its removal (see Owned). Without one it is a task's: call Claim
 	// once the task is stored, and until then it is an orphan as soon as this process ends.
 	Owner string

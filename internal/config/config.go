@@ -28,8 +28,10 @@ type Config struct {
 	// Warnings name what was set and has no effect.
 	Warnings []string
 
-	TitlePrefix       string `key:"title_prefix"`
-	DefaultWorkspace  string `key:"default_workspace" env:"DSH_RELAY_DEFAULT_WORKSPACE"`
+	TitlePrefix      string `key:"title_prefix"`
+	DefaultWorkspace string `key:"default_workspace" env:"DSH_RELAY_DEFAULT_WORKSPACE"`
+	// WorktreeRoot holds all new worktrees. Without it, each lies beside its repository.
+	WorktreeRoot      string `key:"worktree_root" trim:"yes"`
 	MaxReplyBytes     int    `key:"max_reply_bytes" min:"4000" max:"4000000"`
 	QuestionTimeoutMs int    `key:"question_timeout_ms" min:"1" max:"86400000"`
 	CallTimeoutMs     int    `key:"call_timeout_ms" env:"DSH_RELAY_CALL_TIMEOUT_MS" min:"100" max:"600000"`
@@ -135,7 +137,21 @@ func Load(home string, getenv func(string) string) (*Config, error) {
 			}
 		}
 	}
-	return c, c.readRelay(getenv)
+	return c, errors.Join(c.readRelay(getenv), c.expandWorktreeRoot())
+}
+
+func (c *Config) expandWorktreeRoot() (err error) {
+	if c.WorktreeRoot == "" {
+		return nil
+	}
+	if c.WorktreeRoot, err = paths.Expand(c.WorktreeRoot); err == nil && !filepath.IsAbs(c.WorktreeRoot) {
+		err = fmt.Errorf("%q is not an absolute path", c.WorktreeRoot)
+	}
+	if err != nil {
+		c.WorktreeRoot = ""
+		return fmt.Errorf("worktree_root: %w", err)
+	}
+	return nil
 }
 
 // readText reads a file as an editor may have saved it, with a byte order mark.

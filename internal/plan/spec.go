@@ -49,18 +49,19 @@ type Spec struct {
 
 // Rules hold for all the tasks of a plan.
 type Rules struct {
-	Workspace   string         `json:"workspace,omitempty" trim:"yes"`
-	Name        string         `json:"name,omitempty" trim:"yes"`
-	Model       string         `json:"model,omitempty" trim:"yes"`
-	Check       string         `json:"check,omitempty" trim:"yes" doc:"Shell command that must pass at the start and after every merge."`
-	Setup       string         `json:"setup,omitempty" trim:"yes" doc:"Run in each new worktree, e.g. npm ci."`
-	Env         map[string]any `json:"env,omitempty"`
-	From        string         `json:"from,omitempty" trim:"yes" doc:"Default checkout."`
-	Link        []string       `json:"link,omitempty" trim:"yes"`
-	Protect     []string       `json:"protect,omitempty" trim:"yes" doc:"Globs no task may change."`
-	Repairs     *int           `json:"repairs,omitempty" max:"20" doc:"Default 2."`
-	MaxParallel int            `json:"maxParallel,omitempty"`
-	MaxTokens   int64          `json:"maxTokens,omitempty"`
+	Workspace    string         `json:"workspace,omitempty" trim:"yes"`
+	Name         string         `json:"name,omitempty" trim:"yes"`
+	Model        string         `json:"model,omitempty" trim:"yes"`
+	Check        string         `json:"check,omitempty" trim:"yes" doc:"Shell command that must pass at the start and after every merge."`
+	Setup        string         `json:"setup,omitempty" trim:"yes" doc:"Replaces the checkout's dependencies, e.g. npm ci."`
+	Env          map[string]any `json:"env,omitempty"`
+	From         string         `json:"from,omitempty" trim:"yes" doc:"Default checkout."`
+	Link         []string       `json:"link,omitempty" trim:"yes"`
+	Protect      []string       `json:"protect,omitempty" trim:"yes" doc:"Globs no task may change."`
+	ChangesTests bool           `json:"changesTests,omitempty" doc:"Existing tests are meant to change."`
+	Repairs      *int           `json:"repairs,omitempty" max:"20" doc:"Default 2."`
+	MaxParallel  int            `json:"maxParallel,omitempty"`
+	MaxTokens    int64          `json:"maxTokens,omitempty"`
 }
 
 // Task is one task of a Spec or, with Items, one for each of them.
@@ -72,6 +73,7 @@ type Task struct {
 	Check        string         `json:"check,omitempty" trim:"yes" doc:"Must pass in its folder; has $DSHMCP_ITEM."`
 	OutputSchema map[string]any `json:"outputSchema,omitempty"`
 	Worktree     *bool          `json:"worktree,omitempty" doc:"Default true in Git, unless read-only."`
+	ChangesTests bool           `json:"changesTests,omitempty"`
 	Model        string         `json:"model,omitempty" trim:"yes"`
 	Permissions  string         `json:"permissions,omitempty" enum:"read-only,workspace-write"`
 	DeadlineMs   int64          `json:"deadlineMs,omitempty"`

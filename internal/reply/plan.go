@@ -35,12 +35,18 @@ type Plan struct {
 	MoreProblems int  `json:"moreProblems,omitempty"`
 	Repeated     bool `json:"repeated,omitempty"`
 
+	// Checking are the checks and set-up commands that are running.
+	Checking []RunningCheck `json:"checking,omitempty"`
+
 	// The rest is set once it has ended.
-	Check         *PlanCheck      `json:"check,omitempty"`
-	Changes       *Changes        `json:"changes,omitempty"`
-	Usage         *logtail.Tokens `json:"usage,omitempty"`
-	SubagentUsage logtail.Tokens  `json:"subagentUsage,omitzero"`
-	Results       []Result        `json:"results,omitempty"`
+	TestsChanged []TestsChanged `json:"testsChanged,omitempty"`
+	// MoreTestsChanged counts those that are not listed; dsh_read has them all.
+	MoreTestsChanged int             `json:"moreTestsChanged,omitempty"`
+	Check            *PlanCheck      `json:"check,omitempty"`
+	Changes          *Changes        `json:"changes,omitempty"`
+	Usage            *logtail.Tokens `json:"usage,omitempty"`
+	SubagentUsage    logtail.Tokens  `json:"subagentUsage,omitzero"`
+	Results          []Result        `json:"results,omitempty"`
 	// ResultsToRead counts the results when they do not fit; dsh_read has them.
 	ResultsToRead int `json:"resultsToRead,omitempty"`
 }
@@ -48,9 +54,23 @@ type Plan struct {
 // PlanCheck is how the plan's check stands on its head.
 type PlanCheck struct {
 	Passed bool `json:"passed"`
-	// Runs counts the trees on which it has run.
-	Runs int    `json:"runs"`
-	Tail string `json:"tail,omitempty"`
+	Runs   int  `json:"runs"`
+	// Flaky counts the failures of any of the plan's checks that passed when they were repeated.
+	Flaky int    `json:"flaky,omitempty"`
+	Tail  string `json:"tail,omitempty"`
+}
+
+// RunningCheck is a command of a plan's that has not ended.
+type RunningCheck struct {
+	Command string `json:"command"`
+	Ms      int64  `json:"ms"`
+	Tail    string `json:"tail"`
+}
+
+// TestsChanged names a task whose work passes only because it changed these tests.
+type TestsChanged struct {
+	Name  string   `json:"name"`
+	Files []string `json:"files"`
 }
 
 // Problem is a task that did not complete, or that needs a look.
@@ -74,11 +94,12 @@ type PlanRow struct {
 	Status    schedule.Status `json:"status"`
 	SessionID string          `json:"sessionId,omitempty"`
 	// Repairs counts every time that it was sent back, for a clash too.
-	Repairs int             `json:"repairs"`
-	Reason  string          `json:"reason,omitempty"`
-	Tail    string          `json:"tail,omitempty"`
-	Output  string          `json:"output,omitempty"`
-	Result  json.RawMessage `json:"result,omitempty"`
+	Repairs      int             `json:"repairs"`
+	Reason       string          `json:"reason,omitempty"`
+	Tail         string          `json:"tail,omitempty"`
+	Output       string          `json:"output,omitempty"`
+	Result       json.RawMessage `json:"result,omitempty"`
+	TestsChanged []string        `json:"testsChanged,omitempty"`
 }
 
 // ClipStart is Clip for a text whose end matters.

@@ -12,10 +12,11 @@ import (
 
 // Application asks for tasks' work to be brought into the user's checkout, one task after another.
 type Application struct {
-	SessionIDs []string `json:"sessionIds" required:"yes" trim:"yes" split:"yes"`
-	DryRun     bool     `json:"dryRun"`
-	Force      bool     `json:"force" doc:"Even if not completed."`
-	OnConflict string   `json:"onConflict" enum:"refuse,sync" doc:"sync: mark it for the agent to settle."`
+	SessionIDs  []string `json:"sessionIds" required:"yes" trim:"yes" split:"yes"`
+	DryRun      bool     `json:"dryRun"`
+	Force       bool     `json:"force" doc:"Even if not completed."`
+	AcceptTests bool     `json:"acceptTests" doc:"Despite testsChanged; ask the user."`
+	OnConflict  string   `json:"onConflict" enum:"refuse,sync" doc:"sync: mark it for the agent to settle."`
 }
 
 // Apply is for a caller that wants no work applied twice.
@@ -43,7 +44,7 @@ func (s *Service) apply(ctx context.Context, a Application, again bool) (reply.A
 			return outcome, ctx.Err()
 		}
 		if IsPlanID(id) {
-			outcome.Add(s.applyPlan(ctx, id, a.Force, options))
+			outcome.Add(s.applyPlan(ctx, id, a, options))
 			continue
 		}
 		task, err := s.Resolve(ctx, id)
@@ -57,6 +58,9 @@ func (s *Service) apply(ctx context.Context, a Application, again bool) (reply.A
 		seen[task.SessionID] = true
 		var result checkout.Result
 		worktree, err := s.restingWorktree(ctx, task)
+		if err == nil && !a.AcceptTests {
+			err = s.refuseChangedTestsOf(ctx, task.SessionID)
+		}
 		if err == nil {
 			result, err = s.applyWorktree(ctx, worktree, a.Force, options)
 		}

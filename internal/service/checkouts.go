@@ -74,12 +74,12 @@ func (c *checkouts) Prepare(ctx context.Context, task persistence.Task) (briefin
 		return "", fmt.Errorf("the task cannot go on: %w. Its work can still be applied, "+
 			"or be the start of a new task, with its id as from", err)
 	}
-	notes, links, err := git.Notes(*worktree)
-	if len(links) > 0 {
-		notes = append(notes, "these are read-only links to the user's checkout: "+checkout.ListNames(links))
+	notes, given, err := git.Notes(*worktree)
+	if len(given) > 0 {
+		briefing = " You have your own copies of these, and changes to them are not kept: " + checkout.ListNames(given) + "."
 	}
 	if len(notes) > 0 {
-		briefing = " The coordinator has been told that " + strings.Join(notes, "; ") + "."
+		briefing += " The coordinator has been told that " + strings.Join(notes, "; ") + "."
 	}
 	return briefing, err
 }

@@ -210,11 +210,15 @@ func (s *Service) describePlan(ctx context.Context, item news.PlanItem, room int
 	switch {
 	case record.Header.Status.Final():
 		err = d.addOutcome(ctx)
+	case record.Header.NeedsSetup:
+		d.reply.Next = "call dsh_plan with planId and a setup command that installs the project's dependencies"
+		err = d.addNews(ctx, item.After)
 	case record.Header.Pause != "":
 		d.reply.Next = "tell the user; once it is mended, dsh_plan with only planId goes on"
 		err = d.addNews(ctx, item.After)
 	default:
 		err = d.addNews(ctx, item.After)
+		d.addChecking(ctx)
 	}
 	return d.reply, err
 }
@@ -274,13 +278,13 @@ func (d *planDescriber) addOutcome(ctx context.Context) error {
 		return err
 	}
 	d.reply.Usage, d.reply.SubagentUsage = &usage.Own, usage.Subagents
-	if d.record.Terms.Check != "" || header.Halt.Tail != "" {
-		runs, err := plans.CheckRuns(ctx, d.record.ID)
-		if err != nil {
-			return err
-		}
+	counts, err := plans.CheckCounts(ctx, d.record.ID)
+	if err := errors.Join(err, d.addTestsChanged(ctx)); err != nil {
+		return err
+	}
+	if d.record.Terms.Check != "" || header.Halt.Tail != "" || counts.Flaky > 0 {
 		tail := reply.ClipStart(header.Halt.Tail, min(3*tailBytes, d.roomLeft()/2))
-		d.reply.Check = &reply.PlanCheck{Passed: header.Opened, Runs: runs, Tail: tail}
+		d.reply.Check = &reply.PlanCheck{Passed: header.Opened, Runs: counts.Runs, Flaky: counts.Flaky, Tail: tail}
 	}
 	d.addChanges(ctx)
 	return errors.Join(d.addAllProblems(ctx), d.addResults(ctx))

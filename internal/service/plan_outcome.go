@@ -102,7 +102,7 @@ func rowOfPlan(row planstore.Row) reply.PlanRow {
 		Reason: job.Fault.Reason, Tail: job.Fault.Tail, Output: row.Output,
 	}
 	if job.Status == schedule.Completed {
-		described.Reason = job.LeftOut
+		described.Reason, described.TestsChanged = job.LeftOut, job.TestsChanged
 	}
 	if row.Result != "" && job.Status == schedule.Completed {
 		described.Output, described.Result = "", json.RawMessage(row.Result)
@@ -133,7 +133,7 @@ func (s *Service) refuseIfInOpenPlan(ctx context.Context, sessionID string) erro
 
 // applyPlan brings a plan's head into the checkout. The head has always passed the plan's check.
 func (s *Service) applyPlan(
-	ctx context.Context, id string, force bool, options checkout.Options,
+	ctx context.Context, id string, a Application, options checkout.Options,
 ) (planID string, result checkout.Result, err error) {
 	record, err := s.plans.Resolve(ctx, id)
 	if err != nil {
@@ -143,9 +143,14 @@ func (s *Service) applyPlan(
 	ctx, cancel := context.WithTimeout(ctx, checkoutTimeout)
 	defer cancel()
 	header := record.Header
-	if !header.Status.Final() && !force {
+	if !header.Status.Final() && !a.Force {
 		return record.ID, result,
 			fmt.Errorf("the plan is %s; wait for it, cancel it, or force what it has merged so far", header.Status)
+	}
+	if !a.AcceptTests {
+		if err := s.refuseChangedTests(ctx, record.ID, ""); err != nil {
+			return record.ID, result, err
+		}
 	}
 	result.Root = record.Terms.Workspace
 	if hasMerged(record) {

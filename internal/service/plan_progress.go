@@ -22,8 +22,9 @@ const (
 
 // PlanStep is how a running plan stands, and what has happened since the step before.
 type PlanStep struct {
-	Header schedule.Header
-	AtWork []JobAtWork
+	Header   schedule.Header
+	AtWork   []JobAtWork
+	Checking []reply.RunningCheck
 	// Completed has the names of tasks. Problems and Calling, a list of session ids, are news too.
 	Completed []string
 	Problems  []reply.Problem
@@ -63,6 +64,7 @@ func (f *PlanFollower) Step(ctx context.Context, record planstore.Record) PlanSt
 		}
 		f.last = record
 	}
+	step.Checking = f.service.RunningChecks(ctx, record.ID)
 	requests := f.glance(ctx)
 	for _, job := range f.atWork {
 		step.AtWork = append(step.AtWork, JobAtWork{job, requests[job.SessionID]})

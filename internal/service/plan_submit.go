@@ -204,7 +204,7 @@ func (s *Service) draftAmendment(ctx context.Context, d *planDraft) error {
 	for field, differs := range map[string]bool{
 		"workspace": given.Workspace != "" && !paths.Same(given.Workspace, terms.Workspace),
 		"check":     given.Check != "" && given.Check != terms.Check,
-		"setup":     given.Setup != "" && given.Setup != terms.Setup,
+		"setup":     given.Setup != "" && terms.Setup != "" && given.Setup != terms.Setup,
 		"from":      given.From != "" && !strings.EqualFold(given.From, terms.From),
 		"link":      len(given.Link) > 0 && !slices.Equal(given.Link, terms.Link),
 		"protect":   len(given.Protect) > 0 && !slices.Equal(protect, terms.Protect),
@@ -214,9 +214,15 @@ func (s *Service) draftAmendment(ctx context.Context, d *planDraft) error {
 			return fmt.Errorf("a plan's %s cannot be changed; omit it, or omit planId for a new plan", field)
 		}
 	}
+	if record.Header.Start == "" {
+		if err := checkWithoutGit(plan.Rules{Setup: given.Setup, Workspace: terms.Workspace}); err != nil {
+			return err
+		}
+	}
 	d.Spec.Tasks = slices.Clone(d.Spec.Tasks)
 	for i := range d.Spec.Tasks {
 		d.Spec.Tasks[i].Model = cmp.Or(d.Spec.Tasks[i].Model, given.Model)
+		d.Spec.Tasks[i].ChangesTests = d.Spec.Tasks[i].ChangesTests || given.ChangesTests
 	}
 	return nil
 }
@@ -232,7 +238,7 @@ func (s *Service) draftNewPlan(ctx context.Context, d *planDraft) (err error) {
 		Header: schedule.Header{Repairs: plan.DefaultRepairs},
 		Terms: planstore.Terms{
 			Rules: d.Spec.Rules, CheckTimeoutMs: s.config.CheckTimeoutMs, TitlePrefix: s.config.TitlePrefix,
-			TimeZone: strings.TrimPrefix(os.Getenv("TZ"), ":"),
+			TimeZone: strings.TrimPrefix(os.Getenv("TZ"), ":"), Toolchain: checkout.OwnToolchain(),
 		},
 	}
 	terms := &d.New.Terms
@@ -269,7 +275,11 @@ func (s *Service) findStart(ctx context.Context, d *planDraft) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := checkout.CheckGit(ctx); err != nil {
+		return err
+	}
 	terms.From = cmp.Or(terms.From, checkout.FromCheckout)
+	d.New.Header.Pinned = !strings.EqualFold(terms.From, checkout.FromCheckout)
 	start, err := d.repository.Start(ctx, terms.From)
 	if err != nil {
 		start, err = s.StartFrom(ctx, d.repository, terms.From)

@@ -54,6 +54,7 @@ type Service struct {
 func New(cfg *config.Config, log *zap.Logger) *Service {
 	s := &Service{config: cfg, store: persistence.New(cfg.StateDir()), log: log}
 	s.git, s.plans = checkout.New(cfg.Home, cfg.StateDir()), planstore.New(s.store.DB())
+	s.git.WorktreeRoot, s.git.AskSandbox = cfg.WorktreeRoot, s.askSandbox
 	s.hosts = bridge.NewHosts(cfg.StateDir(), s.whyNoHost)
 	s.hosts.PreferredWebPort = cfg.PreferredWebPort
 	s.starter = launch.New(cfg, s.hosts)

@@ -25,10 +25,20 @@ func (s *Service) AddWorktree(ctx context.Context, dir, from string, spec checko
 		return checkout.Worktree{}, err
 	}
 	defer repository.Close()
+	if err := checkout.CheckGit(ctx); err != nil {
+		return checkout.Worktree{}, err
+	}
+	spec.Toolchain = checkout.OwnToolchain()
 	if spec.Start, err = s.StartFrom(ctx, repository, from); err != nil {
 		return checkout.Worktree{}, err
 	}
 	return repository.AddWorktree(ctx, spec)
+}
+
+// askSandbox takes a DSH that does not answer for one that can do nothing, which is slower and never wrong.
+func (s *Service) askSandbox(ctx context.Context, dir string) checkout.Sandbox {
+	traits, _ := s.Plugin().SandboxTraits(ctx, dir)
+	return checkout.Sandbox{Layers: traits.Layers, Toolchain: traits.Toolchain}
 }
 
 // StartFrom resolves HEAD, checkout, a Git revision or else a task's id.

@@ -87,30 +87,3 @@ func (s *Store) Usage(ctx context.Context, planID string) (total Usage, err erro
 	err = database.Each(ctx, s.db, columns, add, `SELECT usage FROM plan_answers WHERE plan_id = ?`, planID)
 	return total, err
 }
-
-// Verdict returns how the plan's check ended on a tree: nil if it passed.
-func (s *Store) Verdict(ctx context.Context, planID, tree string) (fault *schedule.Fault, checked bool, err error) {
-	columns := func(fault **schedule.Fault) []any { return []any{asJSON(fault)} }
-	found, err := database.Query(ctx, s.db, columns,
-		`SELECT fault FROM plan_verdicts WHERE plan_id = ? AND tree = ?`, planID, tree)
-	if len(found) == 0 {
-		return nil, false, err
-	}
-	return found[0], true, err
-}
-
-// SaveVerdict records how the plan's check ended on a tree.
-func (s *Store) SaveVerdict(ctx context.Context, planID, tree string, fault *schedule.Fault) error {
-	return s.db.Exec(ctx, database.Unsynced,
-		`REPLACE INTO plan_verdicts VALUES (?, ?, ?)`, planID, tree, asJSON(&fault))
-}
-
-// CheckRuns counts the trees on which the plan's check has run.
-func (s *Store) CheckRuns(ctx context.Context, planID string) (int, error) {
-	counts, err := database.Query(ctx, s.db, database.One[int],
-		`SELECT count(*) FROM plan_verdicts WHERE plan_id = ?`, planID)
-	if err != nil {
-		return 0, err
-	}
-	return counts[0], nil
-}

@@ -48,6 +48,8 @@ type Terms struct {
 	CheckTimeoutMs int64  `json:"checkTimeoutMs"`
 	TitlePrefix    string `json:"titlePrefix,omitempty"`
 	TimeZone       string `json:"timeZone,omitempty"`
+	// Toolchain has the submitter's variables that choose its tools, such as PATH and VIRTUAL_ENV.
+	Toolchain map[string]string `json:"toolchain,omitempty"`
 }
 
 // Record is a plan without its jobs.

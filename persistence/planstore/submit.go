@@ -94,11 +94,21 @@ func (s Submission) apply(tx *sql.Tx) (Accepted, error) {
 	if err != nil {
 		return Accepted{}, refusal{err}
 	}
-	err = errors.Join(s.saveGroups(tx, held, first), held.save(tx))
+	err = errors.Join(s.addSetup(tx, held), s.saveGroups(tx, held, first), held.save(tx))
 	if key := s.Spec.IdempotencyKey; key != "" && err == nil {
 		_, err = tx.Exec(`INSERT INTO plan_keys VALUES (?, ?, ?, ?)`, key, held.ID, s.Fingerprint, amended.Count)
 	}
 	return Accepted{PlanID: held.ID, Amended: amended}, err
+}
+
+// addSetup gives a plan that has no setup the one of an amendment.
+func (s Submission) addSetup(tx *sql.Tx, held *Held) error {
+	if s.Spec.Setup == "" || held.Terms.Setup != "" {
+		return nil
+	}
+	held.Terms.Setup = s.Spec.Setup
+	_, err := tx.Exec(`UPDATE plans SET terms = ? WHERE plan_id = ?`, asJSON(&held.Terms), held.ID)
+	return err
 }
 
 func (s Submission) saveGroups(tx *sql.Tx, held *Held, first int) error {

@@ -97,15 +97,18 @@ func mergeMessage(jobs []schedule.Job) string {
 func (w *Worker) verdict(
 	ctx context.Context, a assignment, repository *checkout.Repository, tree string,
 ) (*schedule.Fault, error) {
-	fault, checked, err := w.plans.Verdict(ctx, a.PlanID, tree)
-	if err != nil || checked {
-		return fault, err
-	}
-	fault, err = w.checkOnBench(ctx, a, repository, tree)
-	if err != nil {
+	passed, err := w.plans.HasPassed(ctx, a.PlanID, tree)
+	if err != nil || passed {
 		return nil, err
 	}
-	return fault, w.plans.SaveVerdict(ctx, a.PlanID, tree, fault)
+	fault, err := w.checkOnBench(ctx, a, repository, tree)
+	if err == nil {
+		err = w.plans.AddCheckCounts(ctx, a.PlanID, planstore.CheckCounts{Runs: 1})
+	}
+	if err != nil || fault != nil {
+		return fault, err
+	}
+	return nil, w.plans.SavePass(ctx, a.PlanID, tree)
 }
 
 // close removes the bench, and any worktree that a crash left before its job had recorded it.

@@ -42,6 +42,18 @@ func (t *Toolsets) RunCheck(ctx context.Context, params CheckCall) (CheckEnding,
 	return slowKeyedCall[CheckEnding](ctx, t, time.Duration(params.TimeoutMs)*time.Millisecond, "runCheck", params)
 }
 
+// RunningCheck is a CheckCall that has not ended.
+type RunningCheck struct {
+	Command string `json:"command"`
+	Ms      int64  `json:"ms"`
+	Tail    string `json:"tail"`
+}
+
+// RunningChecks lists a plan's, the oldest first.
+func (p Plugin) RunningChecks(ctx context.Context, planID string) ([]RunningCheck, error) {
+	return call[[]RunningCheck](ctx, p, "runningChecks", map[string]string{"planId": planID})
+}
+
 // CountDelegated counts the tasks of no plan that are at work, and not waiting for an answer.
 func (p Plugin) CountDelegated(ctx context.Context) (int, error) {
 	type counted struct {

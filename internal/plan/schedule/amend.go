@@ -23,7 +23,7 @@ func (p *Plan) Amend(spec plan.Spec, now int64) (Amended, error) {
 	if err := p.amendRules(spec); err != nil {
 		return Amended{}, err
 	}
-	p.Pause = ""
+	p.Pause, p.NeedsSetup = "", false
 	if len(spec.Tasks) == 0 {
 		p.settle(now)
 		return Amended{}, nil
@@ -164,8 +164,8 @@ func (p *Plan) retire(job *Job) {
 	p.touch(job)
 }
 
-// placeGroups decides which of the new groups work in worktrees. A read-only one
-// gets one if it needs code that is only on the head.
+// placeGroups decides which of the new groups work in worktrees. A read-only one gets one
+// if it needs code that the checkout lacks, or has a check, which may write.
 func (p *Plan) placeGroups(first int, tasks []plan.Task) (notes []string) {
 	placed := map[int]bool{}
 	var place func(index int)
@@ -181,9 +181,12 @@ func (p *Plan) placeGroups(first int, tasks []plan.Task) (notes []string) {
 			needsWorkspace = needsWorkspace || !p.Groups[other].Worktree && !p.Groups[other].ReadOnly
 		}
 		group := &p.Groups[index]
-		group.Worktree = p.Start != "" && (!group.ReadOnly || needsHead)
-		if chosen := tasks[index-first].Worktree; chosen != nil {
-			group.Worktree = *chosen
+		task := tasks[index-first]
+		// The files of a task that wrote in the workspace are there alone.
+		mustBeApart := needsHead || !needsWorkspace && (p.Pinned || task.Check != "")
+		group.Worktree = p.Start != "" && (!group.ReadOnly || mustBeApart)
+		if task.Worktree != nil {
+			group.Worktree = *task.Worktree
 		}
 		if group.Worktree && needsWorkspace || !group.Worktree && needsHead {
 			notes = append(notes, fmt.Sprintf(

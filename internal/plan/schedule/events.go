@@ -9,8 +9,13 @@ import (
 type Event interface{ event() }
 
 type (
-	// Done ends an Open, a Gather, a Close or a Tidy.
+	// Done ends a Gather, a Close or a Tidy.
 	Done struct{}
+	// Opened ends an Open whose check passed. With Installed, it did so only after a real install.
+	Opened struct{ Installed bool }
+	// NeedsSetup ends an Open, a Judge or a Merge that cannot install what a manifest asks for.
+	// The same work is due again once the plan is resumed.
+	NeedsSetup struct{ Reason string }
 	// Prepared ends a Prepare.
 	Prepared struct {
 		Worktree, Baseline string
@@ -38,7 +43,10 @@ type (
 		Unheard bool
 	}
 	// Passed ends a Judge. Tree is empty when there is nothing to merge.
-	Passed struct{ Tree, LeftOut string }
+	Passed struct {
+		Tree, LeftOut string
+		TestsChanged  []string
+	}
 	// Rejected ends a Judge with a fault that the agent may mend.
 	Rejected struct{ Fault }
 	// Broke ends any Work with a fault that no repair can mend.
@@ -61,6 +69,8 @@ type (
 )
 
 func (Done) event()       {}
+func (Opened) event()     {}
+func (NeedsSetup) event() {}
 func (Prepared) event()   {}
 func (Progressed) event() {}
 func (Quiet) event()      {}
@@ -81,9 +91,13 @@ func (p *Plan) Apply(work Work, event Event, now int64) {
 	if !p.Expects(work) {
 		return
 	}
-	if work.Position == OfPlan {
+	switch needs, needsSetup := event.(NeedsSetup); {
+	case needsSetup:
+		p.Pause, p.NeedsSetup = needs.Reason, true
+		p.News++
+	case work.Position == OfPlan:
 		p.applyToPlan(work.Kind, event)
-	} else {
+	default:
 		p.applyToJob(p.Jobs[work.Position], event)
 	}
 	p.settle(now)
@@ -101,7 +115,7 @@ func (p *Plan) applyToPlan(kind Kind, event Event) {
 		p.Halt = broke.Fault
 		p.endUnfinished(Skipped, "the plan could not begin")
 	case kind == Open:
-		p.Opened = true
+		p.Opened, p.AlwaysInstalls = true, event == Opened{Installed: true}
 	case isBroken:
 		p.splitBrokenBatch(broke.Fault)
 	default:
@@ -131,7 +145,7 @@ func (p *Plan) applyToJob(job *Job, event Event) {
 	case CutOff:
 		p.cutOff(job, event)
 	case Passed:
-		job.LeftOut = event.LeftOut
+		job.LeftOut, job.TestsChanged = event.LeftOut, event.TestsChanged
 		p.passed(job, event.Tree)
 	case Rejected:
 		p.sendBack(job, Mend, event.Fault)

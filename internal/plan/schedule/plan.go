@@ -81,6 +81,10 @@ type Header struct {
 	Head  string `json:"head,omitempty"`
 	// Opened is set once setup and the plan's check have passed on Start.
 	Opened bool `json:"opened,omitempty"`
+	// AlwaysInstalls is set if that took a real install, since the checkout's dependency folders were not enough.
+	AlwaysInstalls bool `json:"alwaysInstalls,omitempty"`
+	// Pinned is set when the plan starts from something other than the checkout's files.
+	Pinned bool `json:"pinned,omitempty"`
 	// Batches are the jobs that are being merged, by position. The first is tried now; the rest are halves of red ones.
 	Batches [][]int `json:"batches,omitempty"`
 	// Checked is set when the plan has a check, which makes a large batch worth a short wait.
@@ -93,6 +97,8 @@ type Header struct {
 
 	// Pause is why nothing starts until the plan is resumed.
 	Pause string `json:"pause,omitempty"`
+	// NeedsSetup is set when the pause is for want of setup, so that no check can run either.
+	NeedsSetup bool `json:"needsSetup,omitempty"`
 	// Trouble is a fault of the host, which is tried again by itself.
 	Trouble string `json:"trouble,omitempty"`
 	// Halt is why the plan was cancelled, or could not open.
@@ -170,6 +176,8 @@ type Job struct {
 	// Tree is Onto with its work, as last judged, and LeftOut says what of its work no tree can hold.
 	Tree    string `json:"tree,omitempty"`
 	LeftOut string `json:"leftOut,omitempty"`
+	// TestsChanged are the earlier tests that it changed, and that its work does not pass.
+	TestsChanged []string `json:"testsChanged,omitempty"`
 	// Contested are the files in which it has met a conflict.
 	Contested []string `json:"contested,omitempty"`
 
@@ -286,7 +294,7 @@ func (p *Plan) settle(now int64) {
 	status := p.standing()
 	if status.Final() && !p.Status.Final() {
 		p.EndedAt = now
-		p.Pause, p.Trouble = "", ""
+		p.Pause, p.Trouble, p.NeedsSetup = "", "", false
 		p.News++
 		p.Step++
 	}

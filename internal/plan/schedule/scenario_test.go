@@ -98,7 +98,7 @@ func (s *story) play(words []string) string {
 		}
 	case "task":
 		task := plan.Task{Name: given["name"], Items: list(given["items"]), Needs: list(given["needs"])}
-		task.Permissions = given["permissions"]
+		task.Permissions, task.Check = given["permissions"], given["check"]
 		if worktree, chosen := given["worktree"]; chosen {
 			task.Worktree = new(worktree == "true")
 		}
@@ -107,6 +107,15 @@ func (s *story) play(words []string) string {
 		return s.submit(given)
 	case "admit":
 		return s.admit(number(arguments[0]))
+	case "pin":
+		p.Pinned = true
+	case "uninstallable":
+		position := OfPlan
+		if len(arguments) > 0 {
+			position = p.needs.named[arguments[0]][0].Position
+		}
+		work, _ := p.workAt(position)
+		p.Apply(work, NeedsSetup{Reason: "add setup"}, 1)
 	case "cancel":
 		p.Cancel(1)
 	case "trouble":

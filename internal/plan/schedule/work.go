@@ -60,6 +60,10 @@ func (p *Plan) workAt(position int) (work Work, due bool) {
 	} else {
 		work = Work{p.Jobs[position].kind(), position, p.Jobs[position].Round}
 	}
+	runsChecks := work.Kind == Open || work.Kind == Judge || work.Kind == Merge
+	if runsChecks && p.NeedsSetup {
+		return work, false
+	}
 	return work, work.Kind != ""
 }
 

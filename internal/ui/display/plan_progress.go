@@ -13,6 +13,8 @@ import (
 
 const (
 	barWidth = 20
+	// checksInterval is how often a pipe is told of a check that takes long.
+	checksInterval = time.Minute
 	// maxLiveTasks bounds the tasks that stand under a plan's counts.
 	maxLiveTasks = 12
 )
@@ -21,8 +23,8 @@ const (
 // are at work stand below that, and a pipe gets the counts now and then.
 type PlanProgress struct {
 	footer
-	counts string
-	toldAt time.Time
+	counts               string
+	toldAt, checksToldAt time.Time
 	// repairs has the number of repairs of each task, by position, that has been told of.
 	repairs map[int]int
 }
@@ -47,6 +49,11 @@ func (p *PlanProgress) Show(step service.PlanStep, now time.Time) {
 	if counts := countsOf(step.Header.Counts); counts != p.counts && now.Sub(p.toldAt) >= pipeInterval {
 		s.Say("%s", counts)
 		p.counts, p.toldAt = counts, now
+	}
+	isLong := len(step.Checking) > 0 && step.Checking[0].Ms >= pipeInterval.Milliseconds()
+	if isLong && now.Sub(p.checksToldAt) >= checksInterval {
+		s.runningChecks(step.Checking)
+		p.checksToldAt = now
 	}
 }
 
@@ -80,9 +87,11 @@ func (s *Screen) livePlan(step service.PlanStep, now time.Time) {
 	}
 	s.heading(bold, s.fitted(bar(header)+" "+strings.Join(summary, ", ")))
 
+	s.runningChecks(step.Checking)
+
 	room := maxLiveTasks
 	if _, height := s.size(); height > 0 {
-		room = min(room, max(height-3, 0))
+		room = min(room, max(height-3-len(step.Checking), 0))
 	}
 	shown := step.AtWork[:min(len(step.AtWork), room)]
 	var cells [][]cell

@@ -109,10 +109,20 @@ func (s *Screen) Plan(plan *reply.Plan) {
 	}
 	switch check := plan.Check; {
 	case check == nil:
-	case check.Passed:
+	case check.Passed && check.Runs > 0:
 		s.Say("  The plan's check passes on its result, after %s.", plural(check.Runs, "run"))
 	case check.Tail != "":
 		s.quote(check.Tail)
+	}
+	if plan.Check != nil && plan.Check.Flaky > 0 {
+		s.heading(yellow, "flaky", plural(plan.Check.Flaky, "check")+" failed, and passed when repeated")
+	}
+	s.runningChecks(plan.Checking)
+	for _, changed := range plan.TestsChanged {
+		s.heading(yellow, "tests changed", changed.Name, "fails with these as they were: "+strings.Join(changed.Files, ", "))
+	}
+	if plan.MoreTestsChanged > 0 {
+		s.Say("%d more changed tests.", plan.MoreTestsChanged)
 	}
 	for _, problem := range plan.Problems {
 		s.problem(problem)
@@ -123,6 +133,16 @@ func (s *Screen) Plan(plan *reply.Plan) {
 	s.changes(plan.Changes)
 	if plan.Usage != nil {
 		s.heading(plain, "tokens", tokens(plan.Usage.Plus(plan.SubagentUsage)))
+	}
+}
+
+// runningChecks gives each one line, which ends with the last that it printed.
+func (s *Screen) runningChecks(checks []reply.RunningCheck) {
+	for _, check := range checks {
+		output := strings.TrimSpace(check.Tail)
+		lastLine := output[strings.LastIndexAny(output, "\r\n")+1:]
+		age := span(time.Duration(check.Ms) * time.Millisecond)
+		s.heading(dim, s.fitted(Line(fmt.Sprintf("checking  %s  %s  %s", age, check.Command, lastLine))))
 	}
 }
 

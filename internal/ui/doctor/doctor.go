@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"dshmcp/internal/base/paths"
+	"dshmcp/internal/checkout"
 	"dshmcp/internal/service"
 	"dshmcp/internal/setup"
 )
@@ -95,6 +96,7 @@ func (e *exam) thisMachine(ctx context.Context) {
 			e.model(ctx, health.MissingKey)
 		}
 	}
+	e.git(ctx)
 	e.logFormat()
 	e.rivals()
 }
@@ -161,6 +163,14 @@ func (e *exam) database(ctx context.Context) bool {
 	}
 	e.found("database", OK, "", "%s", path)
 	return true
+}
+
+func (e *exam) git(ctx context.Context) {
+	if err := checkout.CheckGit(ctx); err != nil {
+		e.found("git", Warning, "install a newer Git, and put it first on PATH", "%v", err)
+		return
+	}
+	e.found("git", OK, "", "new enough for worktrees and plans")
 }
 
 func (e *exam) rivals() {

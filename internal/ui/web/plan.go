@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"dshmcp/internal/plan/schedule"
+	"dshmcp/internal/reply"
 	"dshmcp/internal/service"
 	"dshmcp/internal/service/transcript"
 	"dshmcp/persistence/planstore"
@@ -26,8 +27,11 @@ const (
 // plan is what a plan's panel shows.
 type plan struct {
 	row
-	Check     string `json:"check,omitempty"`
-	CheckRuns int    `json:"checkRuns"`
+	Check      string               `json:"check,omitempty"`
+	CheckRuns  int                  `json:"checkRuns"`
+	Flaky      int                  `json:"flaky,omitempty"`
+	Checking   []reply.RunningCheck `json:"checking,omitempty"`
+	NeedsSetup bool                 `json:"needsSetup,omitempty"`
 	// Opened is set once the check has passed on the start. Tail is the end of its output, or of setup's, if not.
 	Opened    bool   `json:"opened"`
 	Tail      string `json:"tail,omitempty"`
@@ -101,7 +105,11 @@ func (s *Server) plan(r *http.Request, record planstore.Record) (any, error) {
 		shown.Jobs = append(shown.Jobs, jobOf(state, match))
 	}
 	s.addActivity(r.Context(), shown.Jobs)
-	shown.CheckRuns, err = s.service.Plans().CheckRuns(r.Context(), record.ID)
+	if !header.Status.Final() {
+		shown.Checking, shown.NeedsSetup = s.service.RunningChecks(r.Context(), record.ID), header.NeedsSetup
+	}
+	counts, err := s.service.Plans().CheckCounts(r.Context(), record.ID)
+	shown.CheckRuns, shown.Flaky = counts.Runs, counts.Flaky
 	return shown, err
 }
 
@@ -142,6 +150,9 @@ func isRepair(j *schedule.Job) bool { return j.Cause == schedule.Mend || j.Cause
 
 func jobOf(state *schedule.Plan, j *schedule.Job) job {
 	note := joined(waitOf(state, j), j.Fault.Reason, j.LeftOut)
+	if j.Status == schedule.Completed && len(j.TestsChanged) > 0 {
+		note = joined(note, "fails with these tests as they were: "+schedule.ListFiles(j.TestsChanged))
+	}
 	return job{
 		Position: j.Position, Name: j.Name, Status: j.Status, SessionID: j.SessionID,
 		Standing: standing{Label: labelOfJob(j), Note: note, Held: j.Asking, Live: !j.Status.Final()},

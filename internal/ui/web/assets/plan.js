@@ -3,7 +3,7 @@
 import { Outcome, confirmed } from './actions.js'
 import { call, query } from './api.js'
 import { changes } from './changes.js'
-import { byId, el, fill, tabs, update } from './dom.js'
+import { byId, el, fill, note, tabs, update } from './dom.js'
 import { exact, joined, meter, plural, shortId } from './format.js'
 import { Panel } from './panel.js'
 import { planGraph } from './plan-graph.js'
@@ -52,9 +52,13 @@ export function planPanel(id) {
   /** @param {Plan} latest */
   function draw(latest) {
     plan = latest
-    const { counts = {}, tail, standing } = plan
+    const { counts = {}, tail, standing, checking = [] } = plan
     panel.drawHead(plan, factsOf(plan))
-    update(progress, [counts, tail], () => [meter(counts), tail && el('pre', {}, tail)])
+    update(progress, [counts, tail, checking], () => [
+      meter(counts),
+      tail && el('pre', {}, tail),
+      ...checking.map(runningCheck),
+    ])
     update(actions, Boolean(standing.live), () => [standing.live && outcome.button('Cancel plan', cancel)])
     verdict.draw(Boolean(plan.head) && !standing.live && !plan.discarded && plan)
     drawTab()
@@ -74,6 +78,18 @@ export function planPanel(id) {
   return panel
 }
 
+/** @param {NonNullable<Plan['checking']>[number]} check */
+function runningCheck({ command, ms, tail }) {
+  const heading = note(`Running for ${Math.round(ms / 1000)} s: ${command}`)
+  return el('div', { class: 'checking stack' }, heading, tail && el('pre', {}, tail))
+}
+
+/** @param {Plan} plan */
+function howToGoOn({ needsSetup, sessionId }) {
+  const resume = `dshmcp plan --resume ${shortId(sessionId)}`
+  return needsSetup ? `Run: echo 'setup: COMMAND' | ${resume} -` : `Mend that, then run: ${resume}`
+}
+
 /**
  * @param {Plan} plan
  * @returns {[string, string | false | undefined][]}
@@ -82,10 +98,11 @@ function factsOf(plan) {
   const budget = plan.maxTokens ? ` of at most ${exact(plan.maxTokens)}` : ''
   return [
     ['Now', plan.standing.note],
-    ['To go on', plan.standing.held && `Mend that, then run: dshmcp plan --resume ${shortId(plan.sessionId)}`],
+    ['To go on', plan.standing.held && howToGoOn(plan)],
     ['Id', plan.sessionId],
     ['Workspace', plan.workspace],
     ['Check', plan.check && joined(plan.check, verdictOfCheck(plan), plural(plan.checkRuns, 'run'))],
+    ['Flaky', Boolean(plan.flaky) && `${plural(plan.flaky ?? 0, 'check')} failed, and passed when repeated`],
     ['Tokens', `${exact(plan.tokens)}${budget}, subagents included`],
   ]
 }

@@ -39,8 +39,14 @@ async function apply({ sessionId, status }) {
   if (force && !(await confirmed(`The task is ${status}, so its work may be unfinished.`, 'Apply anyway'))) {
     return 'Nothing was applied.'
   }
-  /** @type {Applied} */
-  const result = await call('apply', { sessionIds: [sessionId], force })
+  /** @type {(acceptTests: boolean) => Promise<Applied>} */
+  const attempt = (acceptTests) => call('apply', { sessionIds: [sessionId], force, acceptTests })
+  let result = await attempt(false)
+  const [changedTests, advice] = result.refused[0]?.reason.split('. Read the diff; acceptTests') ?? []
+  if (changedTests && advice !== undefined) {
+    if (!(await confirmed(sentence(changedTests), 'Accept the tests and apply'))) return 'Nothing was applied.'
+    result = await attempt(true)
+  }
   const obstacle = obstacleIn(result)
   if (obstacle) throw new Error(['Nothing was applied.', obstacle, ...notesOf(result)].join(' '))
   return [`Applied ${plural(result.applied[0]?.files.length ?? 0, 'file')}.`, ...notesOf(result)].join(' ')
@@ -68,7 +74,7 @@ export function review(outcome) {
   const content = el('div', { class: 'stack' }, note('Comparing it with your checkout…'))
   const acting = (/** @type {(row: Row) => Promise<string>} */ act) => () => act(row).finally(() => actions++)
   const feed = new Feed(
-    (id) => call('apply', { sessionIds: [id], dryRun: true, force: true }),
+    (id) => call('apply', { sessionIds: [id], dryRun: true, force: true, acceptTests: true }),
     (/** @type {Applied} */ trial) => update(content, trial, () => [
       el('p', { class: 'text' }, forecast(trial, row.workspace)),
       ...notesOf(trial).map((text) => note(text)),

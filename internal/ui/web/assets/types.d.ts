@@ -135,6 +135,9 @@ export interface Applied {
 export interface Plan extends Row {
   check?: string
   checkRuns: number
+  flaky?: number
+  checking?: { command: string; ms: number; tail: string }[]
+  needsSetup?: boolean
   opened: boolean
   tail?: string
   maxTokens?: number
