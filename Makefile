@@ -6,7 +6,8 @@ GOLANGCI_PREFIX := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/dshmcp-lab/golangci-li
 GOLANGCI := $(GOLANGCI_PREFIX)/bin/golangci-lint
 JSTOOL := go run ./internal/dev/lab/jstool
 
-.PHONY: build dist test test-js test-dsh test-long test-windows wine browser demo chaos bench lint lint-go lint-js cross
+.PHONY: build dist test test-js test-dsh test-long test-windows fuzz demo chaos bench lint lint-go lint-js cross
+.PHONY: system-for-dsh system-for-tests system-for-wine
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/ ./cmd/dshmcp
@@ -15,17 +16,30 @@ dist:
 	rm -rf dist
 	go run ./internal/dev/dist $(VERSION) $(DIST_TARGETS)
 
+# These install what the system lacks, or say at once how to. The lab fetches the rest into its own cache.
+SYSTEM := sh internal/dev/lab/system.sh
+DSH_NEEDS := git bubblewrap pip node
+
+system-for-dsh:
+	@$(SYSTEM) $(DSH_NEEDS)
+
+system-for-tests:
+	@$(SYSTEM) $(DSH_NEEDS) gcc npm tmux sshd chromium
+
+system-for-wine:
+	@$(SYSTEM) $(DSH_NEEDS) npm wine
+
 # Go's test cache cannot see the sources of a binary that a test builds.
 # Most tests wait more than they compute, so more run at once than there are cores.
 GOTEST := go test -race -count=1 -timeout 40m -parallel 4
 
-test: browser test-js
+test: system-for-tests test-js
 	$(GOTEST) ./...
 
 test-js:
 	$(JSTOOL) --test 'internal/dsh/plugin/**/*.test.mjs'
 
-test-dsh: browser
+test-dsh: system-for-tests
 	DSHMCP_LAB_DSH=rc.8 $(GOTEST) ./internal/dev/e2e
 	DSHMCP_LAB_DSH=0.1.5 $(GOTEST) ./internal/dev/e2e
 	DSHMCP_LAB_DSH=0.2.1 $(GOTEST) ./internal/dev/e2e
@@ -33,34 +47,34 @@ test-dsh: browser
 # These wait out real time, so they all run at once.
 LONG_TESTS := ^TestRealTime|^TestAPlanCostsNoModelRequest|^TestSixteenSilentTasks
 
-test-long:
+test-long: system-for-tests
 	DSHMCP_LONG=1 $(GOTEST) -tags long -timeout 90m -parallel 8 -run '$(LONG_TESTS)' ./internal/dev/e2e
-
-# Neither npm nor conda-forge has a Chromium from its makers, so this takes Debian's where it may.
-# Elsewhere the browser tests look for one, and say what to install.
-browser:
-	@if [ -z "$$DSHMCP_LAB_CHROMIUM" ] && ! command -v chromium >/dev/null && [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null; then \
-		apt-get update -qq && apt-get install -qq --yes --no-install-recommends chromium; \
-	fi
 
 # The Windows build under Wine: the unit tests, and the end-to-end tests that were written for it.
 WINETEST := go run ./internal/dev/wine -count=1 -timeout 40m -parallel 2
 
-test-windows: wine
+test-windows: system-for-wine
 	$(WINETEST) $$(go list ./... | grep -v /internal/dev/)
 	$(WINETEST) -run '^TestWindows' ./internal/dev/e2e
 
-wine:
-	@command -v wine >/dev/null && command -v x86_64-w64-mingw32-gcc >/dev/null || { \
-		apt-get update -qq && apt-get install -qq --yes --no-install-recommends wine wine64 gcc-mingw-w64-x86-64-win32; }
+FUZZTIME ?= 20s
 
-demo:
+# Go fuzzes one function of one package at a time.
+fuzz:
+	@set -e; for dir in $$(go list -f '{{.Dir}}' ./...); do \
+		for target in $$(cat "$$dir"/*_test.go 2>/dev/null | sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\)(.*/\1/p'); do \
+			echo "$$target"; \
+			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) "$$dir"; \
+		done; \
+	done
+
+demo: system-for-dsh
 	go run ./internal/dev/demo
 
-chaos:
+chaos: system-for-dsh
 	go run ./internal/dev/chaos
 
-bench:
+bench: system-for-dsh
 	go run ./internal/dev/bench $(BENCHFLAGS)
 
 lint: lint-go lint-js
