@@ -8,7 +8,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"dshmcp/actors/news"
-	"dshmcp/persistence/cursors"
+	"dshmcp/persistence"
 )
 
 const (
@@ -116,14 +116,14 @@ func (c *caller) takeIn(sessionID string) {
 	}
 }
 
-func (c *caller) disown(tellings []cursors.Telling) {
+func (c *caller) disown(tellings []persistence.Telling) {
 	system, self := c.system, c.self
 	for _, telling := range tellings {
 		c.unacks++
 		results := system.postLoss(telling)
 		system.spawn(func(ctx context.Context) {
 			system.warn("news that was lost will be told again only on a new connection", errorOf(ctx, results))
-			system.send(self, unacked{telling.SessionID})
+			system.send(self, unacked{telling.Subject})
 		})
 	}
 }
@@ -145,6 +145,6 @@ func (c *caller) noteListening(now time.Time) {
 	system, listener := c.system, c.listener
 	system.spawn(func(ctx context.Context) {
 		// If this fails, an older connection may take the news first, and it is then told again here.
-		_ = cursors.Listen(ctx, system.options.Store.DB(), listener.Caller, listener.Connection, now)
+		_ = system.options.Store.Listen(ctx, listener.Caller, listener.Connection, now)
 	})
 }

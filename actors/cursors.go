@@ -3,7 +3,7 @@ package actors
 import (
 	"context"
 
-	"dshmcp/persistence/cursors"
+	"dshmcp/persistence"
 )
 
 // cursorQueue writes a task's acks and unacks one at a time, in the order of their arrival.
@@ -26,14 +26,14 @@ func (t *task) queueCursorWrite(o order) {
 }
 
 func (t *task) startCursorWrite(o order) {
-	system, self, db := t.system, t.self, t.system.options.Store.DB()
+	system, self, store := t.system, t.self, t.system.options.Store
 	system.work(o.ticket, func(ctx context.Context) {
 		var err error
 		switch body := o.body.(type) {
 		case ack:
-			err = cursors.Take(ctx, db, cursors.Claim(body))
+			err = store.TakeNews(ctx, persistence.Claim(body))
 		case unack:
-			err = cursors.Lose(ctx, db, cursors.Telling(body))
+			err = store.LoseTelling(ctx, persistence.Telling(body))
 		}
 		system.send(self, cursorWritten{err})
 	})

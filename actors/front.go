@@ -10,7 +10,7 @@ import (
 	"dshmcp/actors/news"
 	"dshmcp/internal/dsh/bridge"
 	"dshmcp/internal/reply"
-	"dshmcp/persistence/cursors"
+	"dshmcp/persistence"
 )
 
 // confirmPatience is the most that noting a sign of life adds to the call that gave it.
@@ -72,7 +72,7 @@ func (s *System) Announce(caller string, continues bool) (ended func(sessionID s
 
 // Await holds until a caller has news or the query's time runs out. The news counts as told unless
 // the tellings are given to Disown, or no Confirm comes before the caller's next connection.
-func (s *System) Await(ctx context.Context, query news.Query) (reply.Updates, []cursors.Telling, error) {
+func (s *System) Await(ctx context.Context, query news.Query) (reply.Updates, []persistence.Telling, error) {
 	t := s.newTicket()
 	results := s.post(callerAt(query.Caller), t, query)
 	for cancelled := ctx.Done(); ; cancelled = nil {
@@ -90,14 +90,14 @@ func (s *System) Await(ctx context.Context, query news.Query) (reply.Updates, []
 }
 
 // Confirm notes that the replies with these tellings have arrived. If that fails, their news is only told again.
-func (s *System) Confirm(tellings []cursors.Telling) {
+func (s *System) Confirm(tellings []persistence.Telling) {
 	if len(tellings) == 0 {
 		return
 	}
 	noted := make(chan struct{})
 	s.spawn(func(ctx context.Context) {
 		defer close(noted)
-		err := cursors.Confirm(context.WithoutCancel(ctx), s.options.Store.DB(), tellings)
+		err := s.options.Store.ConfirmTellings(context.WithoutCancel(ctx), tellings)
 		s.warn("a reply was not noted as received", err)
 	})
 	select {
@@ -107,7 +107,7 @@ func (s *System) Confirm(tellings []cursors.Telling) {
 }
 
 // Disown makes the news of a reply untold again. A wait that begins afterwards tells it.
-func (s *System) Disown(tellings []cursors.Telling) {
+func (s *System) Disown(tellings []persistence.Telling) {
 	if len(tellings) > 0 {
 		s.tell(forward{callerAt(tellings[0].Caller), disown{tellings}})
 	}

@@ -4,7 +4,7 @@ import (
 	"dshmcp/actors/outbox"
 	"dshmcp/internal/dsh/bridge"
 	"dshmcp/internal/reply"
-	"dshmcp/persistence/cursors"
+	"dshmcp/persistence"
 )
 
 // Every message of the tree is here, but for a task's talk with its tailer (reading.go)
@@ -79,8 +79,8 @@ type (
 	}
 	unwatch watch
 	// ack moves a caller's cursor before a reply is written, and unack takes that back.
-	ack         cursors.Claim
-	unack       cursors.Telling
+	ack         persistence.Claim
+	unack       persistence.Telling
 	liveChanged struct{ live *bridge.Live }
 	// linked numbers the open stream to each plugin instance. It is never changed once sent.
 	linked map[string]int
@@ -128,7 +128,7 @@ type (
 		sessionID string
 	}
 	// disown says that a reply did not reach the client.
-	disown struct{ tellings []cursors.Telling }
+	disown struct{ tellings []persistence.Telling }
 	// unacked says that a task has stored that.
 	unacked struct{ sessionID string }
 	// shown brings a snapshot for one of the caller's waits.
@@ -156,7 +156,7 @@ type (
 // awaited is the result of a wait.
 type awaited struct {
 	updates  reply.Updates
-	tellings []cursors.Telling
+	tellings []persistence.Telling
 }
 
 // To the link.

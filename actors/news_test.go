@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"dshmcp/actors/command"
-	"dshmcp/persistence/cursors"
 )
 
 func TestAWaitThatOvertakesItsDelegationTakesItIn(t *testing.T) {
@@ -128,7 +127,7 @@ func TestAWaitLeavesFinishedTasksAloneUntilTheirLogsGrow(t *testing.T) {
 		w.dsh.end(id, "completed", "done")
 		p.Confirm(p.wait().tellings)
 		open := func() []string {
-			sessionIDs, err := cursors.Open(w.Context(), p.options.Store, "me", p.connection)
+			sessionIDs, err := p.options.Store.OpenTasks(w.Context(), "me", p.connection)
 			w.must(err)
 			return sessionIDs
 		}

@@ -6,7 +6,7 @@ import (
 
 	"dshmcp/actors/news"
 	"dshmcp/internal/reply"
-	"dshmcp/persistence/cursors"
+	"dshmcp/persistence"
 )
 
 // endPeek answers a wait that only peeks. It holds on while an ordinary wait may take the same news,
@@ -33,14 +33,14 @@ func (w *wait) mayTake(verdict news.Verdict) bool {
 }
 
 // refreshPeeks has the peeks look again once another wait has ended, and read afresh what that one told.
-func (c *caller) refreshPeeks(told []cursors.Telling) {
+func (c *caller) refreshPeeks(told []persistence.Telling) {
 	for _, peek := range c.waits {
 		if !peek.Peeks {
 			continue
 		}
 		for _, telling := range told {
-			if _, follows := peek.subscriptions[telling.SessionID]; follows || cursors.IsPlan(telling.SessionID) {
-				c.readAgain(peek, telling.SessionID)
+			if _, follows := peek.subscriptions[telling.Subject]; follows || persistence.IsPlan(telling.Subject) {
+				c.readAgain(peek, telling.Subject)
 				peek.overtakenAt = time.Now()
 			}
 		}

@@ -7,7 +7,6 @@ import (
 
 	"dshmcp/actors/news"
 	"dshmcp/internal/reply"
-	"dshmcp/persistence/cursors"
 )
 
 // startPeek opens a peek with no time limit to speak of, and returns once that is at rest.
@@ -69,7 +68,7 @@ func TestAnHeirIsToldWhatItsCallerHasYetToHear(t *testing.T) {
 	inWorld(t, func(w *world) {
 		p := w.start()
 		waitAs := func(heir string) told {
-			w.must(cursors.NameHeir(w.Context(), p.options.Store.DB(), heir, "me"))
+			w.must(p.options.Store.NameHeir(w.Context(), heir, "me"))
 			got := <-p.openWaitAs(w.Context(), heir)
 			p.Confirm(got.tellings)
 			return got

@@ -5,7 +5,7 @@ import (
 	"context"
 
 	"dshmcp/actors/news"
-	"dshmcp/persistence/cursors"
+	"dshmcp/persistence"
 )
 
 // plans is where waits learn of plans. A supervisor in another process runs them, so all of it is in rows.
@@ -61,7 +61,7 @@ func (c *caller) readPlans(w *wait, blind bool) {
 
 // readAgain has a wait read a task, or the plan with that id, afresh.
 func (c *caller) readAgain(w *wait, id string) {
-	if !cursors.IsPlan(id) {
+	if !persistence.IsPlan(id) {
 		c.subscribe(w, id)
 		return
 	}
@@ -93,19 +93,19 @@ func (c *caller) takePlans(w *wait, read plansRead) {
 }
 
 // postClaim gives a claim to its task's actor. A plan has no actor in this process.
-func (s *System) postClaim(claim cursors.Claim) <-chan result {
-	if !cursors.IsPlan(claim.Telling.SessionID) {
-		return s.post(taskAt(claim.Telling.SessionID), s.newTicket(), ack(claim))
+func (s *System) postClaim(claim persistence.Claim) <-chan result {
+	if !persistence.IsPlan(claim.Telling.Subject) {
+		return s.post(taskAt(claim.Telling.Subject), s.newTicket(), ack(claim))
 	}
-	return s.inBackground(func(ctx context.Context) error { return cursors.Take(ctx, s.options.Store.DB(), claim) })
+	return s.inBackground(func(ctx context.Context) error { return s.options.Store.TakeNews(ctx, claim) })
 }
 
 // postLoss is postClaim for taking a telling back.
-func (s *System) postLoss(telling cursors.Telling) <-chan result {
-	if !cursors.IsPlan(telling.SessionID) {
-		return s.post(taskAt(telling.SessionID), s.newTicket(), unack(telling))
+func (s *System) postLoss(telling persistence.Telling) <-chan result {
+	if !persistence.IsPlan(telling.Subject) {
+		return s.post(taskAt(telling.Subject), s.newTicket(), unack(telling))
 	}
-	return s.inBackground(func(ctx context.Context) error { return cursors.Lose(ctx, s.options.Store.DB(), telling) })
+	return s.inBackground(func(ctx context.Context) error { return s.options.Store.LoseTelling(ctx, telling) })
 }
 
 func (s *System) inBackground(work func(context.Context) error) <-chan result {

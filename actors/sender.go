@@ -11,7 +11,6 @@ import (
 	"dshmcp/actors/outbox"
 	"dshmcp/internal/dsh/bridge"
 	"dshmcp/persistence"
-	"dshmcp/persistence/database"
 )
 
 // checkouts is the Git work around a send.
@@ -149,13 +148,7 @@ func orFailed(event outbox.Event, err error) outbox.Event {
 
 // RequestUnder returns the request that an idempotency key stands for, or nil.
 func (s *System) RequestUnder(ctx context.Context, key string) (*persistence.Request, error) {
-	// A later use of a key adds a hyphen and a number, and a full stop sorts just after a hyphen.
-	ids, err := database.Query(ctx, s.options.Store.DB(), database.One[string],
-		`SELECT request_id FROM requests WHERE request_id >= ?1 AND request_id < ?1 || '.'`, command.KeyID(key))
-	if len(ids) == 0 {
-		return nil, err
-	}
-	return s.options.Store.Request(ctx, ids[0])
+	return s.options.Store.RequestUnder(ctx, command.KeyID(key))
 }
 
 func (s *System) record(ctx context.Context, m outbox.Machine) (outbox.Event, error) {

@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"time"
 
-	"dshmcp/actors/news"
 	"dshmcp/actors/status"
 	"dshmcp/internal/dsh/bridge"
 	"dshmcp/logtail"
 	"dshmcp/persistence"
-	"dshmcp/persistence/cursors"
 )
 
 // Snapshot is a session as its actor judged it at one moment. It is never changed.
@@ -45,11 +43,11 @@ type Snapshot struct {
 
 	// atWork is set while the log shows a turn, subagent, workflow or goal that has not ended, whoever began it.
 	atWork    bool
-	followUps map[string]news.Measured
+	followUps map[string]persistence.Measured
 	// jobs counts those that the log shows as running.
 	jobs int
 	// tellings are the replies that no client has confirmed yet.
-	tellings []cursors.Telling
+	tellings []persistence.Telling
 	// heard is set when DSH has said how the session stands, or is known not to be running it.
 	heard bool
 }

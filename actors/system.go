@@ -20,7 +20,6 @@ import (
 	"dshmcp/internal/dsh/bridge"
 	"dshmcp/logtail"
 	"dshmcp/persistence"
-	"dshmcp/persistence/cursors"
 )
 
 const (
@@ -69,7 +68,7 @@ type System struct {
 	hosts    hosts
 	notifier notifier
 	// connection stands for this process's link to its client.
-	connection cursors.Connection
+	connection persistence.Connection
 	tickets    atomic.Int64
 	// keeping is read-held by each write that Close should wait for.
 	keeping sync.RWMutex
@@ -90,7 +89,7 @@ func Start(options Options) *System {
 		options:    options,
 		hosts:      options.Hosts,
 		notifier:   &logtail.Notifier{},
-		connection: cursors.Connection(time.Now().UnixMicro()),
+		connection: persistence.Connection(time.Now().UnixMicro()),
 		stopping:   ctx.Done(),
 		stop:       cancel,
 		stopped:    make(chan struct{}),

@@ -9,10 +9,8 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"dshmcp/actors/news"
 	"dshmcp/logtail"
 	"dshmcp/persistence"
-	"dshmcp/persistence/cursors"
 )
 
 // readLog is a variable so that a test can make a tailer panic.
@@ -24,8 +22,8 @@ type record struct {
 	task      persistence.Task
 	requests  []persistence.Request
 	cursors   map[string]persistence.Cursor
-	tellings  []cursors.Telling
-	followUps map[string]news.Measured
+	tellings  []persistence.Telling
+	followUps map[string]persistence.Measured
 }
 
 // tailer does a task's reading. Each request names its positions, which live in
@@ -105,7 +103,7 @@ func (t *tailer) readRecord() (r record, err error) {
 		r.cursors, err = store.Cursors(ctx, t.sessionID)
 	}
 	if err == nil {
-		r.tellings, err = cursors.Unconfirmed(ctx, store.DB(), t.sessionID)
+		r.tellings, err = store.Unconfirmed(ctx, t.sessionID)
 	}
 	if err == nil {
 		r.followUps, err = t.system.readFollowUps(ctx, r)

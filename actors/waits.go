@@ -13,7 +13,7 @@ import (
 
 	"dshmcp/actors/news"
 	"dshmcp/internal/reply"
-	"dshmcp/persistence/cursors"
+	"dshmcp/persistence"
 )
 
 const (
@@ -131,8 +131,8 @@ func (c *caller) list(w *wait) {
 	system, self, listener, t := c.system, c.self, c.listener, w.ticket
 	system.work(t, func(ctx context.Context) {
 		system.warn("a wait did not take in the tasks that its caller inherits",
-			cursors.Inherit(ctx, system.options.Store, listener.Caller))
-		sessionIDs, err := cursors.Open(ctx, system.options.Store, listener.Caller, listener.Connection)
+			system.options.Store.Inherit(ctx, listener.Caller))
+		sessionIDs, err := system.options.Store.OpenTasks(ctx, listener.Caller, listener.Connection)
 		system.send(self, listed{t, sessionIDs, err})
 	})
 }
@@ -220,7 +220,7 @@ func (c *caller) beginDraft(w *wait, verdict news.Verdict, now time.Time) {
 		Handover: w.Hand(given, tellingID, now), updates: updates, plans: verdict.Plans, expired: verdict.Expired,
 		detached: verdict.Detached, reopened: map[string]bool{},
 	}
-	w.HandPlans(&w.draft.Handover, verdict.Plans, cursors.Telling{ID: tellingID, ToldAt: now.UnixMicro()})
+	w.HandPlans(&w.draft.Handover, verdict.Plans, persistence.Telling{ID: tellingID, ToldAt: now.UnixMicro()})
 	if len(w.draft.Claims) == 0 {
 		c.finishDraft(w, nil)
 		return
@@ -244,14 +244,14 @@ func (c *caller) beginDraft(w *wait, verdict news.Verdict, now time.Time) {
 func (c *caller) finishDraft(w *wait, errs []error) {
 	draft := w.draft
 	w.draft = nil
-	var tellings []cursors.Telling
+	var tellings []persistence.Telling
 	missed := map[string]bool{}
 	for i, claim := range draft.Claims {
-		if errors.Is(errs[i], cursors.ErrOutranked) {
+		if errors.Is(errs[i], persistence.ErrOutranked) {
 			w.yieldUntil = time.Now().Add(yieldTime)
 		}
-		if errors.Is(errs[i], cursors.ErrTaken) || errors.Is(errs[i], cursors.ErrOutranked) {
-			missed[claim.Telling.SessionID] = true
+		if errors.Is(errs[i], persistence.ErrTaken) || errors.Is(errs[i], persistence.ErrOutranked) {
+			missed[claim.Telling.Subject] = true
 			continue
 		}
 		// News is told even if its cursor cannot be stored. It is then only told again.

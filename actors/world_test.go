@@ -16,7 +16,6 @@ import (
 	"dshmcp/actors/command"
 	"dshmcp/actors/news"
 	"dshmcp/persistence"
-	"dshmcp/persistence/cursors"
 )
 
 const testCallTimeout = time.Second
@@ -101,7 +100,7 @@ func (p *process) delegate() string {
 // told is a wait's reply in words, such as "s1 completed done; 0 remain".
 type told struct {
 	text     string
-	tellings []cursors.Telling
+	tellings []persistence.Telling
 }
 
 // startWait opens a wait of a minute on the caller's own tasks, and returns once that is at rest.

@@ -2,16 +2,26 @@ package persistence
 
 import (
 	"context"
-	"database/sql"
+	"strings"
 
 	"dshmcp/persistence/database"
+	"dshmcp/persistence/planstore"
 )
 
-// Cursor is how far one caller has been told about one task.
+// A subject is what news is about: a task or a plan, named by its id.
+
+// subjectExists is SQL for whether the subject ?1 is still stored.
+const subjectExists = `(EXISTS (SELECT 1 FROM tasks WHERE session_id = ?1)
+	OR EXISTS (SELECT 1 FROM plans WHERE plan_id = ?1))`
+
+// IsPlan reports whether a subject, or a caller, is a plan. A plan sends its prompts under its id, and never waits.
+func IsPlan(name string) bool { return strings.HasPrefix(name, planstore.IDPrefix) }
+
+// Cursor is how far one caller has been told about one subject.
 type Cursor struct {
-	// MessageSeq is the last report given.
+	// MessageSeq is the last report given or, of a plan, the last of its news.
 	MessageSeq int64
-	// Marks has an entry for each request that the caller made or asked about.
+	// Marks has an entry for each request that the caller made or asked about. A plan has none.
 	Marks map[string]Mark
 }
 
@@ -35,8 +45,9 @@ func (s *Store) Cursors(ctx context.Context, sessionID string) (map[string]Curso
 	rows, err := database.Query(ctx, s.db, func(r *row) []any {
 		return []any{&r.caller, &r.messageSeq, &r.requestID, &r.Told, &r.FollowUps, &r.Done}
 	},
-		`SELECT caller, coalesce(message_seq, 0), request_id, told, follow_ups, done
-		FROM marks LEFT JOIN cursors USING (session_id, caller) WHERE session_id = ?`, sessionID)
+		`SELECT marks.caller, coalesce(position, 0), request_id, told, follow_ups, done FROM marks
+		LEFT JOIN news_cursors ON subject = session_id AND news_cursors.caller = marks.caller
+		WHERE session_id = ?`, sessionID)
 	cursors := map[string]Cursor{}
 	for _, r := range rows {
 		if _, known := cursors[r.caller]; !known {
@@ -47,59 +58,33 @@ func (s *Store) Cursors(ctx context.Context, sessionID string) (map[string]Curso
 	return cursors, err
 }
 
-// Advance is a move of one caller's cursor on a task, whose summary is stored with it.
-type Advance struct {
-	Task Task
-	// Cursor holds only the marks that move.
-	Cursor Cursor
+// Place is one caller's cursor on one subject, without its marks, and the replies behind it that are unconfirmed.
+type Place struct {
+	// Follows is false for a caller that has no cursor on the subject.
+	Follows  bool
+	Position int64
+	Tellings []Telling
 }
 
-// SaveCursors moves a caller's cursors, all or none. A task that was pruned meanwhile is passed over.
-//
-// Deprecated: it overwrites what another process has stored. A task's actor moves its cursors.
-func (s *Store) SaveCursors(ctx context.Context, caller string, advances []Advance) error {
-	return s.db.Write(ctx, database.Unsynced, func(tx *sql.Tx) error {
-		for _, advance := range advances {
-			id := advance.Task.SessionID
-			if _, err := tx.Exec(`REPLACE INTO cursors SELECT session_id, ?, ? FROM tasks WHERE session_id = ?`,
-				caller, advance.Cursor.MessageSeq, id); err != nil {
-				return err
-			}
-			for requestID, mark := range advance.Cursor.Marks {
-				if _, err := tx.Exec(`REPLACE INTO marks SELECT session_id, ?, ?, ?, ?, ? FROM tasks WHERE session_id = ?`,
-					caller, requestID, mark.Told, mark.FollowUps, mark.Done, id); err != nil {
-					return err
-				}
-			}
-			if err := saveSummary(tx, advance.Task); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-// OpenTasks returns the ids of a caller's tasks with a request that is not
-// done, or with a report that the caller has not been given, oldest first.
-//
-// Deprecated: it reads every finished task's mailbox, and misses news that has to be told again.
-func (s *Store) OpenTasks(ctx context.Context, caller string) ([]string, error) {
+// Place reads in one statement, so that the tellings go with the position.
+func (s *Store) Place(ctx context.Context, subject, caller string) (place Place, err error) {
 	type row struct {
-		sessionID  string
-		done       bool
-		messageSeq int64
+		position int64
+		Telling
 	}
-	rows, err := database.Query(ctx, s.db, func(r *row) []any { return []any{&r.sessionID, &r.done, &r.messageSeq} },
-		`SELECT session_id, min(done), coalesce(message_seq, 0) FROM marks LEFT JOIN cursors USING (session_id, caller)
-		JOIN tasks USING (session_id) WHERE caller = ? GROUP BY session_id ORDER BY created_at`, caller)
-	var open []string
+	columns := func(r *row) []any {
+		return []any{&r.position, &r.ID, &r.Connection, &r.ToldAt, &r.Lost, database.JSON(&r.Previous)}
+	}
+	rows, err := database.Query(ctx, s.db, columns, `SELECT position, coalesce(telling_id, ''), coalesce(connection, 0),
+			coalesce(told_at, 0), coalesce(lost, 0), coalesce(previous, '{}')
+		FROM news_cursors LEFT JOIN tellings USING (subject, caller)
+		WHERE subject = ? AND caller = ? ORDER BY told_at`, subject, caller)
 	for _, r := range rows {
-		if r.done {
-			if mailbox, _ := s.ReadMailbox(r.sessionID, Mailbox{}); len(mailbox.After(r.messageSeq)) == 0 {
-				continue
-			}
+		place.Follows, place.Position = true, r.position
+		if r.ID != "" {
+			r.Subject, r.Caller = subject, caller
+			place.Tellings = append(place.Tellings, r.Telling)
 		}
-		open = append(open, r.sessionID)
 	}
-	return open, err
+	return place, err
 }

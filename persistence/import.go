@@ -3,16 +3,14 @@ package persistence
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 
-	"dshmcp/internal/base/sharedfile"
+	"dshmcp/internal/base/atomicfile"
 	"dshmcp/persistence/database"
 )
 
@@ -74,21 +72,5 @@ func (s *Store) importReports(sessionID string, reports []Report) (added int, er
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return 0, err
 	}
-	return added, replaceFile(path, append(known[:mailbox.offset], lines.Bytes()...))
-}
-
-func replaceFile(path string, content []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	draft, err := os.OpenFile(path+"."+rand.Text()+".tmp", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(draft.Name()) }()
-	_, err = draft.Write(content)
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	return sharedfile.Retry(func() error { return os.Rename(draft.Name(), path) })
+	return added, atomicfile.Write(path, append(known[:mailbox.offset], lines.Bytes()...), 0o600)
 }

@@ -83,6 +83,17 @@ func (s *Store) Request(ctx context.Context, id string) (*Request, error) {
 	return &requests[0], nil
 }
 
+// RequestUnder returns the request that an idempotency key stands for, or nil. keyID is the id of the key's first use.
+func (s *Store) RequestUnder(ctx context.Context, keyID string) (*Request, error) {
+	// A later use of a key adds a hyphen and a number, and a full stop sorts just after a hyphen.
+	requests, err := database.Query(ctx, s.db, requestColumns,
+		selectRequests+`WHERE request_id >= ?1 AND request_id < ?1 || '.' LIMIT 1`, keyID)
+	if len(requests) == 0 {
+		return nil, err
+	}
+	return &requests[0], nil
+}
+
 // BeginAttempt records, before a prompt is sent, that it is about to be. It adds
 // the task and the request if they are new, and makes them the caller's. If the id
 // is taken, it returns that request instead, untouched when its fingerprint differs.
@@ -138,7 +149,7 @@ func insertRequest(tx *sql.Tx, caller string, task Task, r Request) error {
 	}
 	_, err = tx.Exec(`INSERT INTO requests (request_id, session_id, baseline_seq, after_message_seq, fingerprint,
 			preface, state, attempt, attempted_at, created_at, deadline_at)
-		VALUES (?1, ?2, ?3, coalesce((SELECT message_seq FROM cursors WHERE session_id = ?2 AND caller = ?4), 0), ?5,
+		VALUES (?1, ?2, ?3, coalesce((SELECT position FROM news_cursors WHERE subject = ?2 AND caller = ?4), 0), ?5,
 			?6 AND NOT EXISTS (SELECT 1 FROM requests WHERE session_id = ?2 AND preface AND state != ?10),
 			?7, 1, ?8, ?8, ?9)`,
 		r.ID, task.SessionID, baseline, caller, r.Fingerprint, r.Preface, Sending, r.CreatedAt, r.DeadlineAt, Unsent)
@@ -171,16 +182,4 @@ func (s *Store) Retract(ctx context.Context, r Request, dropTask bool) error {
 			AND NOT EXISTS (SELECT 1 FROM requests WHERE request_id = ?1);
 		DELETE FROM tasks WHERE session_id = ?3 AND ?4 AND NOT EXISTS (SELECT 1 FROM requests WHERE session_id = ?3)`,
 		r.ID, Sent, r.SessionID, dropTask)
-}
-
-// SaveTreeBefore stores the state that a request's changes are measured from. The first one stands.
-func (s *Store) SaveTreeBefore(ctx context.Context, requestID, tree string) error {
-	return s.db.Exec(ctx, database.Unsynced,
-		`UPDATE requests SET tree_before = ? WHERE request_id = ? AND tree_before = ''`, tree, requestID)
-}
-
-// SaveChanges stores a finished request's changes. The first measurement, nearest to the ending, stands.
-func (s *Store) SaveChanges(ctx context.Context, requestID, changes string) error {
-	return s.db.Exec(ctx, database.Unsynced, `UPDATE requests SET changes = ? WHERE request_id = ? AND changes = ''`,
-		changes, requestID)
 }

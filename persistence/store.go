@@ -1,28 +1,39 @@
-// Package persistence keeps tasks, requests, cursors and preferences in one
-// SQLite file that every dshmcp process shares, and reads the report mailboxes.
+// Package persistence holds all of dshmcp's SQL, as operations named for what they do. Tasks, requests, cursors and
+// plans are in one SQLite file that every dshmcp process shares. It also reads the report mailboxes.
 package persistence
 
 import (
 	"context"
 
 	"dshmcp/persistence/database"
+	"dshmcp/persistence/planstore"
 )
 
 // Store opens its database at first use, and again after a failure, so that a
 // server starts at once and outlives a fault that the user then mends.
 type Store struct {
-	dir string
-	db  *database.DB
+	dir   string
+	db    *database.DB
+	plans *planstore.Store
 }
 
 // New returns the store in a state folder.
-func New(stateDir string) *Store { return &Store{dir: stateDir, db: database.New(stateDir)} }
+func New(stateDir string) *Store {
+	db := database.New(stateDir)
+	return &Store{dir: stateDir, db: db, plans: planstore.New(db)}
+}
 
-// DB is the database, for the packages of dshmcp that keep tables of their own in it.
-func (s *Store) DB() *database.DB { return s.db }
+// Plans is the part of the store that holds plans.
+func (s *Store) Plans() *planstore.Store { return s.plans }
 
 // Path is the database file.
 func (s *Store) Path() string { return s.db.Path() }
+
+// Exists reports whether the database has been made. A reader that asks first does not make it.
+func (s *Store) Exists() bool { return s.db.Exists() }
+
+// Backups are the copies of the database that were made before its conversions.
+func (s *Store) Backups() []string { return s.db.Backups() }
 
 // Close releases the database for good.
 func (s *Store) Close() error { return s.db.Close() }

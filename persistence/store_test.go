@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	"dshmcp/internal/base/atomicfile"
 	"dshmcp/persistence/database"
 )
 
@@ -135,7 +136,7 @@ func TestMailboxCutAtEveryByte(t *testing.T) {
 	lines := []string{`{"seq":1,"message":"一"}` + "\n", "damaged\n", `{"seq":2,"message":"二"}` + "\r\n"}
 	whole := strings.Join(lines, "")
 	for cut := range len(whole) {
-		must(t, replaceFile(store.mailboxPath("../task"), []byte(whole[:cut])))
+		must(t, atomicfile.Write(store.mailboxPath("../task"), []byte(whole[:cut]), 0o600))
 		early, err := store.ReadMailbox("../task", Mailbox{})
 		must(t, err)
 		if want := min(1, cut/len(lines[0])); len(early.Reports) != want {
@@ -152,7 +153,7 @@ func TestMailboxCutAtEveryByte(t *testing.T) {
 
 func TestImportedReportNeverTakesAUsedNumber(t *testing.T) {
 	store := openStore(t, t.TempDir())
-	must(t, replaceFile(store.mailboxPath("task"), []byte(`{"seq":1,"messageId":"ours"}`+"\n")))
+	must(t, atomicfile.Write(store.mailboxPath("task"), []byte(`{"seq":1,"messageId":"ours"}`+"\n"), 0o600))
 	for _, want := range []int{2, 0} {
 		_, added, err := store.ImportTask(t.Context(), Task{SessionID: "task"}, nil, []Report{{Seq: 1, MessageID: "clash"}, {Seq: 5, MessageID: "free"}})
 		if must(t, err); added != want {

@@ -155,6 +155,9 @@ func (s *Store) SaveSummaries(ctx context.Context, tasks []Task) error {
 	})
 }
 
-func saveSummary(tx *sql.Tx, t Task) error {
-	return database.Summary(t.Summary).Save(tx, t.SessionID, t.LastBaseline)
+func saveSummary(tx database.Tx, t Task) error {
+	_, err := tx.Exec(`UPDATE tasks SET log_path = ?, log_size = ?, status = ?, model = ?, tokens = ?, active_at = ?
+		WHERE session_id = ? AND last_baseline = ?`,
+		t.LogPath, t.LogSize, t.Status, t.Model, t.Tokens, t.ActiveAt, t.SessionID, t.LastBaseline)
+	return err
 }

@@ -18,7 +18,7 @@ import (
 	"dshmcp/internal/base/lenient"
 	"dshmcp/internal/reply"
 	"dshmcp/internal/service"
-	"dshmcp/persistence/cursors"
+	"dshmcp/persistence"
 	"dshmcp/tools/codex"
 	"dshmcp/tools/direct"
 	"dshmcp/tools/transport"
@@ -118,7 +118,7 @@ type call struct {
 	meta gjson.Result
 	turn codex.Turn
 	// delivery is the news in the reply, if it has any.
-	delivery cursors.Delivery
+	delivery persistence.Told
 }
 
 // addTool registers a tool whose schema and checks both come from its argument

@@ -8,6 +8,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
+	"dshmcp/persistence"
 	"dshmcp/tools/transport"
 	"dshmcp/tools/wake"
 )
@@ -38,14 +39,14 @@ func taskOf(w wake.Wake, resultType string) task {
 	t := task{
 		ResultType: resultType, TaskID: w.ID, Status: "working",
 		CreatedAt: w.CreatedAt.UTC().Format(time.RFC3339), LastUpdatedAt: w.UpdatedAt.UTC().Format(time.RFC3339),
-		TTLMs: wake.Life.Milliseconds(), PollIntervalMs: taskPollInterval.Milliseconds(),
+		TTLMs: persistence.WakeLife.Milliseconds(), PollIntervalMs: taskPollInterval.Milliseconds(),
 	}
 	switch w.State {
-	case wake.Told:
+	case persistence.WakeTold:
 		t.Status, t.Result = "completed", mcp.NewToolResultText(w.Reply)
-	case wake.Failed:
+	case persistence.WakeFailed:
 		t.Status, t.Result = "completed", mcp.NewToolResultError("dsh_wait failed: "+w.Reply)
-	case wake.Disarmed:
+	case persistence.WakeDisarmed:
 		t.Status, t.StatusMessage = "cancelled", "Another call has taken this wait's place. No DSH task was stopped."
 	default:
 		t.StatusMessage = "Waiting for news of DSH's tasks."

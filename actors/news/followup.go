@@ -25,9 +25,6 @@ func SplitFollowUpID(id string) (requestID string, index int) {
 	return requestID, number - 1
 }
 
-// Measured is a follow-up's stored evidence, in the form of a request's.
-type Measured struct{ TreeBefore, Changes string }
-
 // FollowUp returns one of a request's follow-ups as a request of its own, for all that reads outputs and evidence.
 func (t *Task) FollowUp(request Request, index int) Request {
 	record := request.Record

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"dshmcp/persistence"
-	"dshmcp/persistence/cursors"
 )
 
 // Given is an item that has a place in a reply, with its task's reports up to LastReport.
@@ -17,7 +16,7 @@ type Given struct {
 
 // Handover is what a reply does to the caller's cursors.
 type Handover struct {
-	Claims []cursors.Claim
+	Claims []persistence.Claim
 	// Open are the tasks that a later wait can still report.
 	Open map[string]bool
 }
@@ -63,7 +62,7 @@ func (w *Wait) Remaining(open map[string]bool, sends Sends) int {
 	return max(remaining, min(w.sendsThatCount(sends), 1))
 }
 
-func (s *subject) claim(given []Given) (claim cursors.Claim, open bool) {
+func (s *subject) claim(given []Given) (claim persistence.Claim, open bool) {
 	stored, known := s.knowledge.stored, s.knowledge.known
 	next := persistence.Cursor{MessageSeq: known.MessageSeq, Marks: map[string]persistence.Mark{}}
 	maps.Copy(next.Marks, known.Marks)
@@ -87,8 +86,8 @@ func (s *subject) claim(given []Given) (claim cursors.Claim, open bool) {
 		return isStored && mark == storedMark && mark == known.Marks[id]
 	})
 
-	claim = cursors.Claim{
-		Telling:   cursors.Telling{SessionID: s.sessionID, Previous: narrowed(known, next)},
+	claim = persistence.Claim{
+		Telling:   persistence.Telling{Subject: s.sessionID, Previous: narrowed(known, next)},
 		Task:      s.task.Record,
 		Stored:    narrowed(stored, next),
 		Next:      next,

@@ -8,7 +8,6 @@ import (
 
 	"dshmcp/actors/status"
 	"dshmcp/persistence"
-	"dshmcp/persistence/cursors"
 )
 
 // confirmPatience is how long an older connection that is still in use has to show that its reply arrived.
@@ -17,14 +16,14 @@ const confirmPatience = 30 * time.Second
 // Listener is a caller on one connection.
 type Listener struct {
 	Caller     string
-	Connection cursors.Connection
+	Connection persistence.Connection
 }
 
 // knowledge is what a listener is taken to know of one task.
 type knowledge struct {
 	// stored counts every reply, and known leaves out the lost ones.
 	stored, known persistence.Cursor
-	lost          []cursors.Telling
+	lost          []persistence.Telling
 	// doubtUntil is when the next reply that is still in doubt will count as lost, or zero.
 	doubtUntil time.Time
 }

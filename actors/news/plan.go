@@ -7,7 +7,6 @@ import (
 	"dshmcp/actors/alarm"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/persistence"
-	"dshmcp/persistence/cursors"
 )
 
 // planRoom is the least room that a plan needs in a reply.
@@ -17,7 +16,7 @@ const planRoom = 1500
 type Plan struct {
 	ID     string
 	Header schedule.Header
-	Cursor cursors.PlanCursor
+	Cursor persistence.Place
 	// Calling are the sessions of its tasks that have called for the caller.
 	Calling []string
 }
@@ -56,7 +55,7 @@ func (w *Wait) lookAtPlans(clock *alarm.Alarm) (standing planStanding) {
 	for i := range w.plans {
 		item := &w.plans[i]
 		told := &Task{
-			Cursors:  map[string]persistence.Cursor{caller: {MessageSeq: item.Cursor.News}},
+			Cursors:  map[string]persistence.Cursor{caller: {MessageSeq: item.Cursor.Position}},
 			Tellings: item.Cursor.Tellings,
 		}
 		item.knowledge = w.listener.knowledgeOf(told, clock.Now)
@@ -77,12 +76,12 @@ func (w *Wait) lookAtPlans(clock *alarm.Alarm) (standing planStanding) {
 }
 
 // HandPlans adds to a handover the claims for a reply that tells of these plans.
-func (w *Wait) HandPlans(handover *Handover, told []PlanItem, telling cursors.Telling) {
+func (w *Wait) HandPlans(handover *Handover, told []PlanItem, telling persistence.Telling) {
 	telling.Caller, telling.Connection = w.listener.Caller, w.listener.Connection
 	for _, item := range w.plans {
 		stored := item.knowledge.stored
-		claim := cursors.Claim{Telling: telling, Stored: stored, Next: stored}
-		claim.Telling.SessionID, claim.Telling.Previous = item.ID, item.knowledge.known
+		claim := persistence.Claim{Telling: telling, Stored: stored, Next: stored}
+		claim.Telling.Subject, claim.Telling.Previous = item.ID, item.knowledge.known
 		tells := item.hasNews() && slices.ContainsFunc(told, func(other PlanItem) bool { return other.ID == item.ID })
 		if tells {
 			claim.Next.MessageSeq = int64(item.Header.News)
@@ -110,7 +109,7 @@ func NeedsReply(report persistence.Report) bool {
 // isOfPlan reports whether a plan sent the request.
 func (t *Task) isOfPlan(requestID string) bool {
 	for caller, cursor := range t.Cursors {
-		if _, marked := cursor.Marks[requestID]; marked && cursors.IsPlan(caller) {
+		if _, marked := cursor.Marks[requestID]; marked && persistence.IsPlan(caller) {
 			return true
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	"dshmcp/actors/status"
 	"dshmcp/internal/dev/scenario"
 	"dshmcp/persistence"
-	"dshmcp/persistence/cursors"
 )
 
 // player stands in for the tasks, the database and the caller's actor. Its commands are listed in testdata/README.
@@ -27,7 +26,7 @@ type player struct {
 
 func newPlayer() scenario.Player {
 	p := &player{now: time.Unix(1000, 0), tasks: map[string]*Task{}}
-	p.listener = Listener{"me", cursors.Connection(p.now.UnixMicro())}
+	p.listener = Listener{"me", persistence.Connection(p.now.UnixMicro())}
 	return p.play
 }
 
@@ -47,11 +46,11 @@ func (p *player) play(words []string) (string, error) {
 	case "as":
 		p.listener.Caller = words[1]
 	case "reconnect":
-		p.listener.Connection = cursors.Connection(p.now.UnixMicro())
+		p.listener.Connection = persistence.Connection(p.now.UnixMicro())
 	case "older":
-		p.eachTelling(func(telling *cursors.Telling) { telling.Connection-- })
+		p.eachTelling(func(telling *persistence.Telling) { telling.Connection-- })
 	case "lose":
-		p.eachTelling(func(telling *cursors.Telling) { telling.Lost = true })
+		p.eachTelling(func(telling *persistence.Telling) { telling.Lost = true })
 	case "confirm":
 		for _, task := range p.tasks {
 			task.Tellings = nil
@@ -71,7 +70,7 @@ func (p *player) play(words []string) (string, error) {
 	return "", nil
 }
 
-func (p *player) eachTelling(change func(*cursors.Telling)) {
+func (p *player) eachTelling(change func(*persistence.Telling)) {
 	for _, task := range p.tasks {
 		for i := range task.Tellings {
 			change(&task.Tellings[i])
@@ -173,13 +172,13 @@ func (p *player) look() string {
 	return result
 }
 
-func (p *player) store(claim cursors.Claim) {
-	task := p.tasks[claim.Telling.SessionID]
+func (p *player) store(claim persistence.Claim) {
+	task := p.tasks[claim.Telling.Subject]
 	cursor := p.cursor(task)
 	cursor.MessageSeq = claim.Next.MessageSeq
 	maps.Copy(cursor.Marks, claim.Next.Marks)
 	task.Cursors[p.listener.Caller] = cursor
-	task.Tellings = slices.DeleteFunc(task.Tellings, func(t cursors.Telling) bool {
+	task.Tellings = slices.DeleteFunc(task.Tellings, func(t persistence.Telling) bool {
 		return slices.Contains(claim.Replaces, t.ID)
 	})
 	if claim.Telling.ID != "" {

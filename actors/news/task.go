@@ -8,7 +8,6 @@ import (
 
 	"dshmcp/actors/status"
 	"dshmcp/persistence"
-	"dshmcp/persistence/cursors"
 )
 
 // Task is the part of a task's snapshot that news is made of.
@@ -19,11 +18,11 @@ type Task struct {
 	// Requests are oldest first.
 	Requests []Request
 	// FollowUps has the evidence of those that have been measured, by FollowUpID.
-	FollowUps map[string]Measured
+	FollowUps map[string]persistence.Measured
 	Mailbox   persistence.Mailbox
 	// Cursors are by caller, and Tellings are the replies behind them that no client has confirmed.
 	Cursors  map[string]persistence.Cursor
-	Tellings []cursors.Telling
+	Tellings []persistence.Telling
 	// Seq is the log's last inbox or turn event.
 	Seq      int64
 	LogFault string

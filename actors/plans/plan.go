@@ -8,7 +8,6 @@ import (
 	"go.uber.org/zap"
 
 	"dshmcp/internal/plan/schedule"
-	"dshmcp/persistence/database"
 	"dshmcp/persistence/planstore"
 )
 
@@ -94,13 +93,13 @@ func (p *planActor) step(ctx actor.Context) {
 }
 
 // durability is highest for a merge, which is followed by the removal of worktrees.
-func (p *planActor) durability() database.Durability {
+func (p *planActor) durability() planstore.Durability {
 	for _, report := range p.unstored {
 		if report.work.Kind == schedule.Merge {
-			return database.Synced
+			return planstore.Synced
 		}
 	}
-	return database.Unsynced
+	return planstore.Unsynced
 }
 
 func (p *planActor) afterWrite(ctx actor.Context, err error) {

@@ -16,7 +16,7 @@ import (
 
 	"dshmcp/internal/plan"
 	"dshmcp/internal/plan/schedule"
-	"dshmcp/persistence/database"
+	"dshmcp/persistence"
 	"dshmcp/persistence/planstore"
 )
 
@@ -56,9 +56,9 @@ func newHome(t *testing.T) *home {
 
 // open gives a store of its own, as another process has.
 func (h *home) open() *planstore.Store {
-	db := database.New(h.dir)
-	h.t.Cleanup(func() { _ = db.Close() })
-	return planstore.New(db)
+	store := persistence.New(h.dir)
+	h.t.Cleanup(func() { _ = store.Close() })
+	return store.Plans()
 }
 
 func (h *home) options(slots int, worker Worker) Options {
@@ -93,13 +93,15 @@ func TestTwoSupervisorsWithNoLockNeverPassTheCap(t *testing.T) {
 	h := newHome(t)
 	h.submit("plan-a", 20)
 	h.submit("plan-b", 20)
-	observer := database.New(h.dir)
-	defer func() { _ = observer.Close() }()
+	observer := h.open()
 	worker := fakeWorker{run: func(ctx context.Context, a Assignment) (schedule.Event, error) {
-		running, err := database.Query(ctx, observer, database.One[int],
-			`SELECT count(*) FROM plan_jobs WHERE status = 'running'`)
-		if err == nil && running[0] > 3 || a.Job.Round != 1 {
-			t.Errorf("%v jobs are running, and %s is in round %d", running, a.Job.Name, a.Job.Round)
+		records, err := observer.All(ctx)
+		running := 0
+		for _, record := range records {
+			running += record.Header.Counts[schedule.Running]
+		}
+		if running > 3 || a.Job.Round != 1 {
+			t.Errorf("%d jobs are running, and %s is in round %d", running, a.Job.Name, a.Job.Round)
 		}
 		return schedule.Quiet{}, err
 	}}

@@ -14,7 +14,6 @@ import (
 	"dshmcp/internal/base/paths"
 	"dshmcp/internal/checkout"
 	"dshmcp/persistence"
-	"dshmcp/persistence/database"
 )
 
 const (
@@ -62,9 +61,7 @@ func (s *Service) storeStart(requestID string, state checkout.State) {
 	if state.Failure == checkout.NotInGit {
 		column = ""
 	}
-	const statement = `UPDATE requests SET tree_before = ? WHERE request_id = ? AND tree_before IN ('', ?)`
-	err := s.store.DB().Exec(context.Background(), database.Unsynced, statement,
-		column, requestID, checkout.Encode(unfinishedCapture))
+	err := s.store.SaveTreeBefore(context.Background(), requestID, column, checkout.Encode(unfinishedCapture))
 	s.warn("a request's changes will not be measured", err)
 }
 

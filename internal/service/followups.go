@@ -2,13 +2,12 @@ package service
 
 import (
 	"context"
-	"database/sql"
 	"time"
 
 	"dshmcp/actors"
 	"dshmcp/actors/news"
 	"dshmcp/internal/checkout"
-	"dshmcp/persistence/database"
+	"dshmcp/persistence"
 )
 
 // measureFollowUp stores what has changed since the task was last measured, which includes what a job wrote.
@@ -42,25 +41,18 @@ func (s *Service) measureFollowUp(ctx context.Context, snapshot *actors.Snapshot
 
 	// Follow-ups that ended while no dshmcp was watching cannot be told apart.
 	const skipped = "its changes are among those of a later follow-up"
-	return s.store.DB().Write(ctx, database.Unsynced, func(tx *sql.Tx) error {
-		for i, earlier := range request.FollowUps[:index] {
-			if earlier.Work.ToolCalls == 0 {
-				continue
-			}
-			err := storeFollowUp(tx, requestID, i, checkout.State{Failure: skipped}, checkout.Measurement{Note: skipped})
-			if err != nil {
-				return err
-			}
+	measured := map[string]persistence.Measured{followUp.Record.ID: measuredOf(before, result)}
+	for i, earlier := range request.FollowUps[:index] {
+		if earlier.Work.ToolCalls > 0 {
+			id := news.FollowUpID(requestID, i)
+			measured[id] = measuredOf(checkout.State{Failure: skipped}, checkout.Measurement{Note: skipped})
 		}
-		return storeFollowUp(tx, requestID, index, before, result)
-	})
+	}
+	return s.store.SaveFollowUps(ctx, requestID, measured)
 }
 
-// storeFollowUp keeps the first measurement, which may be another process's.
-func storeFollowUp(tx *sql.Tx, requestID string, index int, before checkout.State, result checkout.Measurement) error {
-	_, err := tx.Exec(`INSERT OR IGNORE INTO follow_ups SELECT request_id, ?, ?, ? FROM requests WHERE request_id = ?`,
-		news.FollowUpID(requestID, index), checkout.Encode(before), checkout.Encode(result), requestID)
-	return err
+func measuredOf(before checkout.State, result checkout.Measurement) persistence.Measured {
+	return persistence.Measured{TreeBefore: checkout.Encode(before), Changes: checkout.Encode(result)}
 }
 
 // lastMeasured is the state of a request's folder at the last of the task's outcomes and follow-ups before a time.

@@ -2,23 +2,21 @@ package service
 
 import (
 	"context"
-
-	"dshmcp/persistence/cursors"
 )
 
 // NameHeir has an heir's waits also cover what another caller has yet to be told, now or later.
 func (s *Service) NameHeir(ctx context.Context, heir, caller string) {
-	s.nameHeirOnce(heir, caller, func() error { return cursors.NameHeir(ctx, s.DB(), heir, caller) })
+	s.nameHeirOnce(heir, caller, func() error { return s.store.NameHeir(ctx, heir, caller) })
 }
 
 // NameHeirIfKnown is NameHeir for a caller that most homes have never had.
 func (s *Service) NameHeirIfKnown(ctx context.Context, heir, caller string) {
 	s.nameHeirOnce(heir, caller, func() error {
-		isKnown, err := cursors.IsKnown(ctx, s.DB(), caller)
+		isKnown, err := s.store.KnowsCaller(ctx, caller)
 		if !isKnown {
 			return err
 		}
-		return cursors.NameHeir(ctx, s.DB(), heir, caller)
+		return s.store.NameHeir(ctx, heir, caller)
 	})
 }
 

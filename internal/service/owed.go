@@ -12,7 +12,7 @@ import (
 
 	"dshmcp/actors/news"
 	"dshmcp/internal/reply"
-	"dshmcp/persistence/cursors"
+	"dshmcp/persistence"
 )
 
 // Conversations that nothing tells apart are one caller, so one's wait can take another's outcome. The process
@@ -87,7 +87,7 @@ func (s *Service) Owe(caller string, debt Debt) {
 }
 
 // hold is the actors' Await, and notes which outcomes this process tells.
-func (s *Service) hold(ctx context.Context, query news.Query) (reply.Updates, []cursors.Telling, error) {
+func (s *Service) hold(ctx context.Context, query news.Query) (reply.Updates, []persistence.Telling, error) {
 	owed := s.accountOf(query.Caller)
 	owed.mu.Lock()
 	owed.waits++
@@ -149,7 +149,7 @@ func (a *account) due(query news.Query, hasNews bool) (debts []Debt) {
 }
 
 // payDebts adds to a wait's last reply the outcomes that another conversation may have taken.
-func (s *Service) payDebts(ctx context.Context, query news.Query, updates *reply.Updates, delivery *cursors.Delivery) {
+func (s *Service) payDebts(ctx context.Context, query news.Query, updates *reply.Updates, delivery *persistence.Told) {
 	owed := s.accountOf(query.Caller)
 	debts := owed.due(query, len(updates.Tasks)+len(updates.Plans) > 0)
 	for i, debt := range debts {
@@ -177,7 +177,7 @@ func (s *Service) payDebts(ctx context.Context, query news.Query, updates *reply
 // retell polls once, since a poll says how its request stands even if that is no news.
 func (s *Service) retell(
 	ctx context.Context, caller string, debt Debt, used int, updates *reply.Updates,
-) ([]cursors.Telling, error) {
+) ([]persistence.Telling, error) {
 	once := new(int64(0))
 	if IsPlanID(debt.ID) {
 		polled, delivery, err := s.PollPlan(ctx, caller, debt.ID, once, used)

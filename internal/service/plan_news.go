@@ -12,7 +12,7 @@ import (
 	"dshmcp/actors/plans"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/internal/reply"
-	"dshmcp/persistence/cursors"
+	"dshmcp/persistence"
 	"dshmcp/persistence/planstore"
 )
 
@@ -58,9 +58,9 @@ func (p *planSource) Listen(stirred func()) (stop func()) {
 func (p *planSource) Read(
 	ctx context.Context, listener news.Listener, query news.Query,
 ) (plans []news.Plan, err error) {
-	db, planIDs := p.service.store.DB(), query.PlanIDs
+	planIDs := query.PlanIDs
 	if query.OnOwnTasks() {
-		if planIDs, err = cursors.OpenPlans(ctx, db, listener.Caller, listener.Connection); err != nil {
+		if planIDs, err = p.service.store.OpenPlans(ctx, listener.Caller, listener.Connection); err != nil {
 			return nil, err
 		}
 	}
@@ -83,7 +83,7 @@ func (p *planSource) Read(
 
 // readOne reads the cursor first. It is then never ahead of the plan.
 func (p *planSource) readOne(ctx context.Context, planID, caller string) (news.Plan, error) {
-	cursor, err := cursors.ReadPlanCursor(ctx, p.service.store.DB(), planID, caller)
+	cursor, err := p.service.store.Place(ctx, planID, caller)
 	if err != nil {
 		return news.Plan{}, err
 	}
@@ -107,43 +107,33 @@ type PlanUpdate struct {
 // PollPlan waits until a plan has news or has ended, one of its tasks needs the caller, or time runs out.
 func (s *Service) PollPlan(
 	ctx context.Context, caller, id string, timeoutMs *int64, reserve int,
-) (*PlanUpdate, cursors.Delivery, error) {
+) (*PlanUpdate, persistence.Told, error) {
 	record, err := s.plans.Resolve(ctx, id)
 	if err != nil {
-		return nil, cursors.Delivery{}, err
+		return nil, persistence.Told{}, err
 	}
 	updates, delivery, err := s.await(ctx, news.Query{
 		Caller: caller, PlanIDs: []string{record.ID}, PollsPlan: true,
 		Timeout: waitTimeout(timeoutMs), Room: s.Room(ctx) - reserve - reply.UpdatesFrame,
 	})
 	if err != nil {
-		return nil, cursors.Delivery{}, err
+		return nil, persistence.Told{}, err
 	}
 	return &PlanUpdate{updates.Plans[0], updates.Tasks}, delivery, nil
 }
 
-// countOpenPlans counts the caller's plans that have not ended, or whose end it has not been told.
-func (s *Service) countOpenPlans(ctx context.Context, caller string) int {
-	if !s.plans.Orders.EverRung() {
-		return 0
-	}
-	count, err := cursors.CountUndonePlans(ctx, s.store.DB(), caller)
-	s.warn("a caller's plans were not counted", err)
-	return count
-}
-
 // await holds a wait, and then describes its plans in the room that its tasks have left.
-func (s *Service) await(ctx context.Context, query news.Query) (reply.Updates, cursors.Delivery, error) {
+func (s *Service) await(ctx context.Context, query news.Query) (reply.Updates, persistence.Told, error) {
 	updates, tellings, err := s.hold(ctx, query)
 	if err != nil {
-		return reply.Updates{}, cursors.Delivery{}, err
+		return reply.Updates{}, persistence.Told{}, err
 	}
 	room := query.Room - len(reply.Encode(updates.Tasks)) - len(`,"plans":[]`)
 	for i, item := range updates.PlanNews {
 		described, err := s.describePlan(ctx, item, room/(len(updates.PlanNews)-i))
 		if err != nil {
 			s.actors.Disown(tellings)
-			return reply.Updates{}, cursors.Delivery{}, err
+			return reply.Updates{}, persistence.Told{}, err
 		}
 		updates.Plans = append(updates.Plans, described)
 		room -= len(reply.Encode(described)) + 1

@@ -23,7 +23,6 @@ import (
 	"dshmcp/internal/reply"
 	"dshmcp/internal/service/transcript"
 	"dshmcp/persistence"
-	"dshmcp/persistence/database"
 	"dshmcp/persistence/planstore"
 )
 
@@ -53,7 +52,7 @@ type Service struct {
 // New starts the actors. It touches neither the disk nor DSH until it is used.
 func New(cfg *config.Config, log *zap.Logger) *Service {
 	s := &Service{config: cfg, store: persistence.New(cfg.StateDir()), log: log}
-	s.git, s.plans = checkout.New(cfg.Home, cfg.StateDir()), planstore.New(s.store.DB())
+	s.git, s.plans = checkout.New(cfg.Home, cfg.StateDir()), s.store.Plans()
 	s.git.WorktreeRoot, s.git.AskSandbox = cfg.WorktreeRoot, s.askSandbox
 	s.hosts = bridge.NewHosts(cfg.StateDir(), s.whyNoHost)
 	s.hosts.PreferredWebPort = cfg.PreferredWebPort
@@ -90,8 +89,8 @@ func (s *Service) Close() {
 // Config is the settings in force.
 func (s *Service) Config() *config.Config { return s.config }
 
-// DB is the home's database.
-func (s *Service) DB() *database.DB { return s.store.DB() }
+// Store is the home's records.
+func (s *Service) Store() *persistence.Store { return s.store }
 
 // Log is the process's logger.
 func (s *Service) Log() *zap.Logger { return s.log }

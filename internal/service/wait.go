@@ -13,7 +13,7 @@ import (
 	"dshmcp/actors/status"
 	"dshmcp/internal/base/paths"
 	"dshmcp/internal/reply"
-	"dshmcp/persistence/cursors"
+	"dshmcp/persistence"
 )
 
 const (
@@ -60,10 +60,10 @@ func (p Poll) subject() *news.Poll {
 // more to come, or time runs out. The reply leaves reserve bytes of the limit free.
 func (s *Service) Poll(
 	ctx context.Context, caller string, p Poll, reserve int,
-) (*reply.Update, cursors.Delivery, error) {
+) (*reply.Update, persistence.Told, error) {
 	task, err := s.Resolve(ctx, p.SessionID)
 	if err != nil {
-		return nil, cursors.Delivery{}, err
+		return nil, persistence.Told{}, err
 	}
 	updates, tellings, err := s.hold(ctx, news.Query{
 		Caller:     caller,
@@ -73,7 +73,7 @@ func (s *Service) Poll(
 		Room:       s.Room(ctx) - reserve,
 	})
 	if err != nil {
-		return nil, cursors.Delivery{}, err
+		return nil, persistence.Told{}, err
 	}
 	updates.Tasks[0].Worktree = s.Standing(updates.Tasks[0].Worktree)
 	return updates.Tasks[0], deliveryOf(updates, tellings), nil
@@ -87,12 +87,12 @@ type Wait struct {
 }
 
 // Wait waits on many tasks at once.
-func (s *Service) Wait(ctx context.Context, caller string, w Wait) (reply.Updates, cursors.Delivery, error) {
+func (s *Service) Wait(ctx context.Context, caller string, w Wait) (reply.Updates, persistence.Told, error) {
 	return s.wait(ctx, caller, w, false)
 }
 
 // WaitOrDetach is Wait, but where that would have to hold, this returns at once with WillWake.
-func (s *Service) WaitOrDetach(ctx context.Context, caller string, w Wait) (reply.Updates, cursors.Delivery, error) {
+func (s *Service) WaitOrDetach(ctx context.Context, caller string, w Wait) (reply.Updates, persistence.Told, error) {
 	return s.wait(ctx, caller, w, true)
 }
 
@@ -128,27 +128,26 @@ func (s *Service) queryOf(ctx context.Context, caller string, w Wait) (news.Quer
 
 func (s *Service) wait(
 	ctx context.Context, caller string, w Wait, detaches bool,
-) (reply.Updates, cursors.Delivery, error) {
+) (reply.Updates, persistence.Told, error) {
 	query, err := s.queryOf(ctx, caller, w)
 	if err != nil {
-		return reply.Updates{}, cursors.Delivery{}, err
+		return reply.Updates{}, persistence.Told{}, err
 	}
 	query.Detaches = detaches
 	if query.OnOwnTasks() {
 		// The wait does this too as it goes on, but too late for its first look at the caller's plans.
-		s.warn("a wait did not take in what its caller inherits", cursors.Inherit(ctx, s.store, caller))
+		s.warn("a wait did not take in what its caller inherits", s.store.Inherit(ctx, caller))
 	}
 	updates, delivery, err := s.await(ctx, query)
 	if err != nil {
-		return reply.Updates{}, cursors.Delivery{}, err
+		return reply.Updates{}, persistence.Told{}, err
 	}
 	for _, update := range updates.Tasks {
 		update.Worktree = s.Standing(update.Worktree)
 	}
 	if query.OnOwnTasks() && updates.Remaining == 0 {
 		// Another process may have taken a delegation of this caller's since the wait last looked.
-		updates.Remaining, _ = cursors.CountUndone(ctx, s.store.DB(), caller)
-		updates.Remaining += s.countOpenPlans(ctx, caller)
+		updates.Remaining, _ = s.store.CountUndone(ctx, caller)
 	}
 	if updates.Remaining == 0 {
 		s.payDebts(ctx, query, &updates, &delivery)
@@ -193,11 +192,8 @@ func (s *Service) wholeID(ctx context.Context, id string) (string, error) {
 
 // countElsewhere counts the open tasks and plans of other callers in, or around, the server's workspace.
 func (s *Service) countElsewhere(ctx context.Context, caller string) int {
-	untold, err := cursors.Elsewhere(ctx, s.store.DB(), caller)
-	s.warn("other callers' tasks were not counted", err)
-	plans, err := cursors.PlansElsewhere(ctx, s.store.DB(), caller)
-	s.warn("other callers' plans were not counted", err)
-	untold = append(untold, plans...)
+	untold, err := s.store.Elsewhere(ctx, caller)
+	s.warn("other callers' tasks and plans were not counted", err)
 	workDir, _ := os.Getwd()
 	here, err := paths.Directory("workspace", cmp.Or(s.config.DefaultWorkspace, workDir))
 	if err != nil {
@@ -211,7 +207,7 @@ func (s *Service) countElsewhere(ctx context.Context, caller string) int {
 		isNear := paths.Within(here, task.Workspace) || paths.Within(task.Workspace, here)
 		// A session may follow one that has ended, and an HTTP server's directory says nothing of its clients'.
 		if !seen && (isNear || isSession(caller) && isSession(task.Caller)) {
-			open[task.SessionID] = true
+			open[task.Subject] = true
 		}
 	}
 	return len(open)
@@ -219,17 +215,17 @@ func (s *Service) countElsewhere(ctx context.Context, caller string) int {
 
 func isSession(caller string) bool { return strings.HasPrefix(caller, HTTPCallerPrefix) }
 
-func deliveryOf(updates reply.Updates, tellings []cursors.Telling) cursors.Delivery {
+func deliveryOf(updates reply.Updates, tellings []persistence.Telling) persistence.Told {
 	repeats := slices.ContainsFunc(updates.Tasks, func(update *reply.Update) bool { return update.Repeated })
 	repeats = repeats || slices.ContainsFunc(updates.Plans, func(plan *reply.Plan) bool { return plan.Repeated })
-	return cursors.Delivery{Tellings: tellings, Repeats: repeats}
+	return persistence.Told{Tellings: tellings, Repeats: repeats}
 }
 
 // Confirm notes that replies have arrived. Any other is told again on its caller's next connection.
-func (s *Service) Confirm(tellings []cursors.Telling) { s.actors.Confirm(tellings) }
+func (s *Service) Confirm(tellings []persistence.Telling) { s.actors.Confirm(tellings) }
 
 // Disown makes the news of a reply untold again, since it was not written or its client ignores it.
-func (s *Service) Disown(tellings []cursors.Telling) { s.actors.Disown(tellings) }
+func (s *Service) Disown(tellings []persistence.Telling) { s.actors.Disown(tellings) }
 
 // FindRequest picks a request by id, else by baselineSeq, else the newest.
 func FindRequest(snapshot *actors.Snapshot, requestID string, baselineSeq *int64) (actors.Request, error) {

@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -26,6 +27,8 @@ const (
 // file again after damage or a replacement, so that a server outlives the mend.
 type DB struct {
 	path string
+	// scripts holds the migrations.
+	scripts fs.FS
 	// reading has a slot for each reader.
 	reading chan struct{}
 
@@ -45,11 +48,14 @@ func (p *pools) close() error { return errors.Join(p.readers.Close(), p.writer.C
 
 // New returns the database of a state folder.
 func New(stateDir string) *DB {
-	return &DB{path: filepath.Join(stateDir, "state.db"), reading: make(chan struct{}, readers)}
+	return &DB{path: filepath.Join(stateDir, "state.db"), scripts: embedded, reading: make(chan struct{}, readers)}
 }
 
 // Path is the database file.
 func (db *DB) Path() string { return db.path }
+
+// Exists reports whether there is a file, without making one. Where there is none, there are no rows.
+func (db *DB) Exists() bool { return !missing(db.path) }
 
 // Close releases the database for good.
 func (db *DB) Close() error {
@@ -83,7 +89,7 @@ func (db *DB) open() (*pools, error) {
 	}
 	opened := &pools{writer: db.pool(1, "&_txlock=immediate"), readers: db.pool(readers, "")}
 	opened.file, _ = os.Stat(db.path)
-	if err := migrateWhenFree(opened.writer.DB); err != nil {
+	if err := (migration{db.path, opened, db.scripts}).runWhenFree(); err != nil {
 		return nil, errors.Join(err, opened.close())
 	}
 	opened.journal, _ = os.Stat(db.journalPath())

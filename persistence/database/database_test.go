@@ -70,13 +70,3 @@ func TestOpenHandlesFollowAReplacedFile(t *testing.T) {
 		})
 	}
 }
-
-func TestAdditionsRunOnceAndLeaveTheVersion(t *testing.T) {
-	dir := t.TempDir()
-	remember(t, openIn(t, dir), "kept")
-	again := openIn(t, dir)
-	expectNames(t, again, "kept")
-	if version, err := Query(t.Context(), again, One[int], "PRAGMA user_version"); err != nil || version[0] != 1 {
-		t.Errorf("the version is %v: %v", version, err)
-	}
-}

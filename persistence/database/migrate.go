@@ -3,38 +3,48 @@ package database
 import (
 	"database/sql"
 	"embed"
+	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"time"
 
 	sqlite3 "modernc.org/sqlite/lib"
 )
 
-// schemaVersion stays as it is for as long as a released dshmcp can share the file, since those refuse a higher one.
-const schemaVersion = 1
-
-//go:embed schema.sql
-var schema string
-
-// additions are run once each, in the order of their names, and counted in a table of their own.
-// One may add a table, or a column to requests or tasks. A column on marks or cursors would
-// break the released servers that people keep open across an upgrade. Never edit a released one.
+// To change what is stored, add a file to migrations, and never edit one that has been released. Each runs once,
+// in the order of the names. The schema version is their number, so an older dshmcp refuses what a newer has written.
 //
-//go:embed additions/*.sql
-var additions embed.FS
+//go:embed migrations/*.sql
+var embedded embed.FS
+
+// firstMigration made the tables of version 1, which had no record of it.
+const firstMigration = "001-tasks.sql"
+
+// backupMark joins the database's path and the version that a backup was made for.
+const backupMark = ".before-v"
 
 type querier interface {
 	Query(string, ...any) (*sql.Rows, error)
 	QueryRow(string, ...any) *sql.Row
 }
 
-// migrateWhenFree tries again by itself, because switching a new file to WAL ignores the busy timeout.
-func migrateWhenFree(db *sql.DB) error {
+// migration is the bringing of one database up to date.
+type migration struct {
+	path  string
+	pools *pools
+	// scripts has a folder "migrations".
+	scripts fs.FS
+}
+
+// runWhenFree tries again by itself, because switching a new file to WAL ignores the busy timeout.
+func (m migration) runWhenFree() error {
 	deadline := time.Now().Add(busyTimeout)
 	for {
-		err := migrate(db)
+		err := m.run()
 		if resultCode(err) != sqlite3.SQLITE_BUSY || time.Now().After(deadline) {
 			return err
 		}
@@ -42,66 +52,77 @@ func migrateWhenFree(db *sql.DB) error {
 	}
 }
 
-func migrate(db *sql.DB) error {
-	scripts, err := dueScripts(db)
-	if err != nil || len(scripts) == 0 {
+// run makes all the changes that are due in one transaction, or none.
+func (m migration) run() error {
+	writer := m.pools.writer
+	due, err := m.due(writer)
+	if err != nil || len(due) == 0 {
 		return err
 	}
-	if _, err := db.Exec("PRAGMA journal_mode=WAL"); err != nil {
+	if _, err := writer.Exec("PRAGMA journal_mode=WAL"); err != nil {
 		return err
 	}
-	tx, err := db.Begin()
+	tx, err := writer.Begin()
 	if err != nil {
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
-	// Another process may have run some since the first look.
-	scripts, err = dueScripts(tx)
-	if err != nil {
+
+	// Another process may have been quicker.
+	due, err = m.due(tx)
+	if err != nil || len(due) == 0 {
 		return err
 	}
-	for _, script := range scripts {
-		if _, err := tx.Exec(script); err != nil {
-			return err
+	if isNew := due[0] == firstMigration; !isNew {
+		if err := m.backUp(); err != nil {
+			return fmt.Errorf("it was not converted, since no backup could be made: %w", err)
 		}
+	}
+	for _, name := range due {
+		if err := m.apply(tx, name); err != nil {
+			return fmt.Errorf("it was left as it is, since the conversion %s failed: %w", name, err)
+		}
+	}
+	if _, err := tx.Exec(fmt.Sprintf("PRAGMA user_version=%d", m.version())); err != nil {
+		return err
 	}
 	return tx.Commit()
 }
 
-// dueScripts returns the SQL that the database has yet to run.
-func dueScripts(db querier) (scripts []string, err error) {
+func (m migration) names() (names []string) {
+	files, _ := fs.Glob(m.scripts, "migrations/*.sql") // the pattern is valid
+	for _, file := range files {
+		names = append(names, path.Base(file))
+	}
+	return names
+}
+
+func (m migration) version() int { return len(m.names()) }
+
+// due names the scripts that the database has yet to run.
+func (m migration) due(db querier) ([]string, error) {
 	var version int
 	if err := db.QueryRow("PRAGMA user_version").Scan(&version); err != nil {
 		return nil, err
 	}
-	if version < 0 || version > schemaVersion {
+	switch {
+	case version < 0 || version > m.version():
 		return nil, fmt.Errorf("it has schema version %d, newer than this dshmcp's %d, and was left as it is; "+
-			"upgrade dshmcp", version, schemaVersion)
+			"upgrade dshmcp", version, m.version())
+	case version == m.version():
+		return nil, nil
+	case version == 0:
+		return m.names(), nil
 	}
-	if version == 0 {
-		scripts = append(scripts, fmt.Sprintf("%s\nPRAGMA user_version=%d", schema, schemaVersion))
-	}
-	added, err := addedNames(db)
-	if err != nil {
-		return nil, err
-	}
-	files, _ := fs.Glob(additions, "additions/*.sql") // the pattern is valid
-	for _, file := range files {
-		name := path.Base(file)
-		if slices.Contains(added, name) {
-			continue
-		}
-		script, _ := additions.ReadFile(file) // it is embedded
-		scripts = append(scripts, string(script), fmt.Sprintf(
-			"CREATE TABLE IF NOT EXISTS additions (name TEXT PRIMARY KEY); INSERT INTO additions VALUES ('%s')", name))
-	}
-	return scripts, nil
+	done, err := recordedNames(db)
+	isDone := func(name string) bool { return name == firstMigration || slices.Contains(done, name) }
+	return slices.DeleteFunc(m.names(), isDone), err
 }
 
-func addedNames(db querier) (names []string, err error) {
-	var counted bool
-	err = db.QueryRow("SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE name = 'additions')").Scan(&counted)
-	if err != nil || !counted {
+func recordedNames(db querier) (names []string, err error) {
+	var hasRecord bool
+	err = db.QueryRow("SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE name = 'additions')").Scan(&hasRecord)
+	if err != nil || !hasRecord {
 		return nil, err
 	}
 	rows, err := db.Query("SELECT name FROM additions")
@@ -117,4 +138,43 @@ func addedNames(db querier) (names []string, err error) {
 		names = append(names, name)
 	}
 	return names, rows.Err()
+}
+
+func (m migration) apply(tx *sql.Tx, name string) error {
+	script, err := fs.ReadFile(m.scripts, path.Join("migrations", name))
+	if err != nil {
+		return err
+	}
+	if _, err := tx.Exec(string(script)); err != nil {
+		return err
+	}
+	_, err = tx.Exec(`CREATE TABLE IF NOT EXISTS additions (name TEXT PRIMARY KEY);
+		INSERT INTO additions VALUES (?)`, name)
+	return err
+}
+
+// backUp copies the database through a reader, while the writer's transaction keeps every other process from changing it.
+func (m migration) backUp() error {
+	backup := fmt.Sprint(m.path, backupMark, m.version())
+	// SQLite would create the file readable by all.
+	draft, err := os.OpenFile(backup+".tmp", os.O_CREATE|os.O_TRUNC|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(draft.Name()) }()
+	_, err = m.pools.readers.Exec("VACUUM INTO ?", draft.Name())
+	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), backup)
+}
+
+// Backups returns the copies that were made before conversions.
+func (db *DB) Backups() []string {
+	dir, name := filepath.Split(db.path)
+	backups, _ := fs.Glob(os.DirFS(dir), name+backupMark+"*") // the pattern is valid
+	for i, backup := range backups {
+		backups[i] = filepath.Join(dir, backup)
+	}
+	return backups
 }

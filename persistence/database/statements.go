@@ -38,6 +38,12 @@ func Query[T any](ctx context.Context, db *DB, columns func(*T) []any, statement
 	return results, err
 }
 
+// Value returns the one value of a query that always has one row.
+func Value[T any](ctx context.Context, db *DB, statement string, args ...any) (value T, err error) {
+	err = Each(ctx, db, One[T], func(found T) { value = found }, statement, args...)
+	return value, err
+}
+
 // Each visits every row as it is read; the visitor must not use the database. It runs on a
 // goroutine of its own: SQLite needs a deep stack, which a caller that goes on to
 // wait for minutes would keep.

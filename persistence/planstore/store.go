@@ -13,12 +13,23 @@ import (
 
 	"dshmcp/internal/plan"
 	"dshmcp/internal/plan/schedule"
-	"dshmcp/persistence/cursors"
 	"dshmcp/persistence/database"
 )
 
 // IDPrefix starts the id of every plan.
-const IDPrefix = cursors.PlanPrefix
+const IDPrefix = "plan-"
+
+// IsOver is SQL for a row of plans whose news is complete.
+const IsOver = `header ->> 'status' IN ('completed', 'failed', 'cancelled')`
+
+// Durability says what a change must survive.
+type Durability = database.Durability
+
+// A Synced change survives a loss of power, and an Unsynced one only the end of the process.
+const (
+	Synced   = database.Synced
+	Unsynced = database.Unsynced
+)
 
 // Ref is the private Git reference that holds a plan's head.
 func Ref(planID string) string { return "refs/dshmcp/plans/" + planID }

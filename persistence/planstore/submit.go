@@ -8,7 +8,6 @@ import (
 
 	"dshmcp/internal/plan"
 	"dshmcp/internal/plan/schedule"
-	"dshmcp/persistence/cursors"
 	"dshmcp/persistence/database"
 )
 
@@ -42,13 +41,21 @@ func (s *Store) Submit(ctx context.Context, submission Submission) (accepted Acc
 		if err != nil {
 			return err
 		}
-		return cursors.FollowPlan(tx, accepted.PlanID, submission.Caller, accepted.Replayed)
+		return follow(tx, accepted.PlanID, submission.Caller, accepted.Replayed)
 	})
 	if err == nil {
 		s.Orders.Ring()
 		s.News.Ring()
 	}
 	return accepted, plainError(err)
+}
+
+// follow gives a caller a cursor on a plan. Unless fromStart, the plan's news so far is not told.
+func follow(tx *sql.Tx, planID, caller string, fromStart bool) error {
+	_, err := tx.Exec(`INSERT OR IGNORE INTO news_cursors (subject, caller, position)
+		SELECT plan_id, ?2, iif(?3, 0, max(coalesce(header ->> 'news', 0) - (`+IsOver+`), 0))
+		FROM plans WHERE plan_id = ?1`, planID, caller, fromStart)
+	return err
 }
 
 // Before returns a copy of the plan that a submission would change.

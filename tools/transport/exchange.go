@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"dshmcp/persistence/cursors"
+	"dshmcp/persistence"
 )
 
 const (
@@ -36,7 +36,7 @@ type Exchange struct {
 	withdrawn atomic.Bool
 	notified  atomic.Bool
 	// delivery and result are set by the handler before the reply exists.
-	delivery cursors.Delivery
+	delivery persistence.Told
 	result   any
 
 	// The rest is guarded by exchanges.mu.
@@ -55,7 +55,7 @@ type exchangeKey struct{}
 func ExchangeOf(ctx context.Context) *Exchange { return ctx.Value(exchangeKey{}).(*Exchange) }
 
 // Carry says what news the reply will hold.
-func (e *Exchange) Carry(delivery cursors.Delivery) { e.delivery = delivery }
+func (e *Exchange) Carry(delivery persistence.Told) { e.delivery = delivery }
 
 // OnLost has undo run once if the client cancels the call, before or after its reply, or the reply cannot be written.
 // After a cancellation it runs before the connection's next message is served.
@@ -205,7 +205,7 @@ func (x *exchanges) heardOn(l *line) []*Exchange {
 }
 
 func (x *exchanges) confirm(replies []*Exchange) {
-	var tellings []cursors.Telling
+	var tellings []persistence.Telling
 	for _, e := range replies {
 		tellings = append(tellings, e.delivery.Tellings...)
 	}

@@ -9,18 +9,18 @@ import (
 	"testing/synctest"
 	"time"
 
-	"dshmcp/persistence/cursors"
+	"dshmcp/persistence"
 )
 
 // ledger notes what becomes of a reply's news.
 type ledger struct{ entries []string }
 
-func (l *ledger) Confirm([]cursors.Telling) { l.entries = append(l.entries, "confirm") }
-func (l *ledger) Disown([]cursors.Telling)  { l.entries = append(l.entries, "disown") }
-func (l *ledger) String() string            { return strings.Join(l.entries, " ") }
+func (l *ledger) Confirm([]persistence.Telling) { l.entries = append(l.entries, "confirm") }
+func (l *ledger) Disown([]persistence.Telling)  { l.entries = append(l.entries, "disown") }
+func (l *ledger) String() string                { return strings.Join(l.entries, " ") }
 
-func someNews(repeats bool) cursors.Delivery {
-	return cursors.Delivery{Tellings: []cursors.Telling{{Caller: "caller"}}, Repeats: repeats}
+func someNews(repeats bool) persistence.Told {
+	return persistence.Told{Tellings: []persistence.Telling{{Caller: "caller"}}, Repeats: repeats}
 }
 
 func TestNewsCountsOnlyIfTheClientKeepsTheReply(t *testing.T) {

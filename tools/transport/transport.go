@@ -5,10 +5,10 @@ package transport
 import (
 	"context"
 
+	"dshmcp/persistence"
+
 	"github.com/mark3labs/mcp-go/server"
 	"go.uber.org/zap"
-
-	"dshmcp/persistence/cursors"
 )
 
 // Server is what a transport serves.
@@ -26,7 +26,7 @@ type Server struct {
 // Ledger is told what became of the news in replies.
 type Ledger interface {
 	// Confirm notes that the replies arrived. It returns soon, whatever the disk does.
-	Confirm([]cursors.Telling)
+	Confirm([]persistence.Telling)
 	// Disown makes the news of one reply untold again, even after a Confirm.
-	Disown([]cursors.Telling)
+	Disown([]persistence.Telling)
 }

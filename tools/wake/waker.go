@@ -12,7 +12,7 @@ import (
 
 	"dshmcp/internal/reply"
 	"dshmcp/internal/service"
-	"dshmcp/persistence/cursors"
+	"dshmcp/persistence"
 )
 
 // Bell starts a turn in a conversation. A client that asks after its wake by Fetch needs none.
@@ -30,7 +30,7 @@ var ringPauses = []time.Duration{time.Second, 10 * time.Second, time.Minute}
 // Waker watches over the wakes of one process.
 type Waker struct {
 	service *service.Service
-	store   store
+	store   *persistence.Store
 
 	watching sync.WaitGroup
 	fetching sync.Mutex
@@ -49,7 +49,7 @@ type watch struct {
 
 // New touches no disk until a wake is used.
 func New(svc *service.Service) *Waker {
-	return &Waker{service: svc, store: store{svc.DB()}, watches: map[string]*watch{}}
+	return &Waker{service: svc, store: svc.Store(), watches: map[string]*watch{}}
 }
 
 // Close stops watching. A bell is then never rung, and the next Fetch in any process watches again.
@@ -66,8 +66,8 @@ func (w *Waker) Close() {
 // Arm stores a wait and watches it.
 func (w *Waker) Arm(ctx context.Context, caller string, wait service.Wait, bell Bell) (Wake, error) {
 	now := time.Now()
-	wake := Wake{ID: "wait-" + rand.Text(), Caller: caller, Wait: wait, State: Armed, CreatedAt: now, UpdatedAt: now}
-	if err := w.store.add(ctx, wake); err != nil {
+	wake := Wake{ID: "wait-" + rand.Text(), Caller: caller, Wait: wait, State: persistence.WakeArmed, CreatedAt: now, UpdatedAt: now}
+	if err := w.add(ctx, wake); err != nil {
 		return Wake{}, err
 	}
 	w.watch(wake, bell)
@@ -76,7 +76,7 @@ func (w *Waker) Arm(ctx context.Context, caller string, wait service.Wait, bell 
 
 // Replace disarms a caller's wakes for a later wait. One with a wrong id fails, and so replaces nothing.
 func (w *Waker) Replace(ctx context.Context, caller string, later service.Wait) {
-	ids, err := w.store.open(ctx, caller)
+	ids, err := w.store.OpenWakes(ctx, caller)
 	w.warn("an earlier wait may still wake its conversation", err)
 	if len(ids) == 0 || w.service.CheckWait(ctx, later) != nil {
 		return
@@ -88,58 +88,55 @@ func (w *Waker) Replace(ctx context.Context, caller string, later service.Wait) 
 
 // Disarm ends a wake, and takes back its ring.
 func (w *Waker) Disarm(ctx context.Context, id string) error {
-	_, err := w.store.move(ctx, id, Disarmed, "")
+	_, err := w.store.MoveWake(ctx, id, persistence.WakeDisarmed, "")
 	if ended := w.endWatch(id); ended != nil && ended.rung != nil {
 		return errors.Join(err, ended.rung.TakeBack(context.WithoutCancel(ctx)))
 	}
 	return err
 }
 
-// Find returns a wake as it is stored.
-func (w *Waker) Find(ctx context.Context, id string) (Wake, error) { return w.store.get(ctx, id) }
-
 // Fetch brings a wake that was found up to date. Once it is due, this takes its news, and keeps the reply for
 // any later Fetch.
-func (w *Waker) Fetch(ctx context.Context, wake Wake) (Wake, cursors.Delivery, error) {
-	if wake.State == Armed {
+func (w *Waker) Fetch(ctx context.Context, wake Wake) (Wake, persistence.Told, error) {
+	if wake.State == persistence.WakeArmed {
 		w.watch(wake, nil)
 	}
-	if wake.State != Due {
-		return wake, cursors.Delivery{}, nil
+	if wake.State != persistence.WakeDue {
+		return wake, persistence.Told{}, nil
 	}
 	// Of two at once, the second would find no news, and could store that as the reply.
 	w.fetching.Lock()
 	defer w.fetching.Unlock()
-	wake, err := w.store.get(ctx, wake.ID)
-	if err != nil || wake.State != Due {
-		return wake, cursors.Delivery{}, err
+	wake, err := w.Find(ctx, wake.ID)
+	if err != nil || wake.State != persistence.WakeDue {
+		return wake, persistence.Told{}, err
 	}
 	w.endWatch(wake.ID)
 	taken, delivery := w.takeNews(ctx, wake)
 	moved := false
 	if err = ctx.Err(); err == nil {
-		moved, err = w.store.move(ctx, wake.ID, taken.State, taken.Reply)
+		moved, err = w.store.MoveWake(ctx, wake.ID, taken.State, taken.Reply)
 	}
 	if !moved {
 		w.service.Disown(delivery.Tellings)
-		return wake, cursors.Delivery{}, err
+		return wake, persistence.Told{}, err
 	}
 	return taken, delivery, nil
 }
 
 // takeNews makes the wait of a wake that is due, and returns what the wake becomes.
-func (w *Waker) takeNews(ctx context.Context, wake Wake) (Wake, cursors.Delivery) {
+func (w *Waker) takeNews(ctx context.Context, wake Wake) (Wake, persistence.Told) {
 	once := wake.Wait
 	once.TimeoutMs = new(int64(0))
 	updates, delivery, err := w.service.Wait(ctx, wake.Caller, once)
 	hasNews := len(updates.Tasks)+len(updates.Plans) > 0
 	switch wake.UpdatedAt = time.Now(); {
 	case err != nil:
-		wake.State, wake.Reply = Failed, w.service.Clip(ctx, err.Error())
+		wake.State, wake.Reply = persistence.WakeFailed, w.service.Clip(ctx, err.Error())
 	case !hasNews && updates.Remaining > 0 && wake.timeLeft() > 0:
-		wake.State = Armed // another wait was quicker
+		wake.State = persistence.WakeArmed // another wait was quicker
 	default:
-		wake.State, wake.Reply = Told, string(reply.Encode(updates))
+		wake.State, wake.Reply = persistence.WakeTold, string(reply.Encode(updates))
 	}
 	return wake, delivery
 }
@@ -147,7 +144,7 @@ func (w *Waker) takeNews(ctx context.Context, wake Wake) (Wake, cursors.Delivery
 // timeLeft honours a timeout below a wait's cap. The cap is there for open calls, so with that or none,
 // a wake waits for as long as it is kept.
 func (wake Wake) timeLeft() time.Duration {
-	timeout := Life
+	timeout := persistence.WakeLife
 	if ms := wake.Wait.TimeoutMs; ms != nil && *ms < service.MaxWait.Milliseconds() {
 		timeout = time.Duration(*ms) * time.Millisecond
 	}
@@ -202,13 +199,13 @@ func (w *Waker) becomesDue(ctx context.Context, wake Wake, bell Bell) bool {
 	if err != nil {
 		return false
 	}
-	moved, err := w.store.move(ctx, wake.ID, next, "")
+	moved, err := w.store.MoveWake(ctx, wake.ID, next, "")
 	if ctx.Err() != nil {
 		return false
 	}
 	w.warn("a wait's end was not stored", err)
 	// Another process may have disarmed it. But a database that cannot be written is no reason to stay asleep.
-	return next == Due && (moved || err != nil)
+	return next == persistence.WakeDue && (moved || err != nil)
 }
 
 // ring lets each try finish, so that a ring which is taken back cannot arrive afterwards.
@@ -234,7 +231,7 @@ func sleep(ctx context.Context, pause time.Duration) bool {
 }
 
 // awaitNews returns Due, or Disarmed if the caller has been told everything by other means.
-func (w *Waker) awaitNews(ctx context.Context, wake Wake, bell Bell) (State, error) {
+func (w *Waker) awaitNews(ctx context.Context, wake Wake, bell Bell) (persistence.WakeState, error) {
 	for {
 		// A wait that fails has returned too, and the next one says why.
 		isDue, err := w.service.Peek(ctx, wake.Caller, wake.Wait, wake.timeLeft())
@@ -242,13 +239,13 @@ func (w *Waker) awaitNews(ctx context.Context, wake Wake, bell Bell) (State, err
 		case ctx.Err() != nil:
 			return "", ctx.Err()
 		case err == nil && !isDue:
-			return Disarmed, nil
+			return persistence.WakeDisarmed, nil
 		case bell == nil:
-			return Due, nil
+			return persistence.WakeDue, nil
 		}
 		doubt := bell.Doubt()
 		if doubt <= 0 {
-			return Due, nil
+			return persistence.WakeDue, nil
 		}
 		sleep(ctx, doubt)
 	}

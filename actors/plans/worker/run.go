@@ -16,7 +16,6 @@ import (
 	"dshmcp/internal/reply"
 	"dshmcp/logtail"
 	"dshmcp/persistence"
-	"dshmcp/persistence/cursors"
 	"dshmcp/persistence/planstore"
 )
 
@@ -89,7 +88,7 @@ func (w *Worker) sendFor(ctx context.Context, a assignment, task plan.Task) (com
 		return command.Send{}, schedule.Broke{Fault: fault, Cancelled: true}, nil
 	}
 	send := command.Send{
-		Caller: cursors.PlanCaller(a.PlanID), Key: keyOf(a), Fingerprint: command.Digest(keyOf(a)),
+		Caller: a.PlanID, Key: keyOf(a), Fingerprint: command.Digest(keyOf(a)),
 		Mode: "queue", TimeZone: a.Terms.TimeZone, Delegation: delegation,
 	}
 	var err error

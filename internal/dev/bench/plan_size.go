@@ -11,7 +11,7 @@ import (
 	"dshmcp/internal/dev/lab"
 	"dshmcp/internal/plan"
 	"dshmcp/internal/plan/schedule"
-	"dshmcp/persistence/database"
+	"dshmcp/persistence"
 	"dshmcp/persistence/planstore"
 )
 
@@ -67,16 +67,16 @@ func timeSteps(ctx context.Context, tasks, stepped int) (steps timings, err erro
 		return nil, err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	db := database.New(dir)
-	defer func() { _ = db.Close() }()
-	plans, held := planstore.New(db), planstore.Hold("plan-bench")
+	store := persistence.New(dir)
+	defer func() { _ = store.Close() }()
+	plans, held := store.Plans(), planstore.Hold("plan-bench")
 	spec := plan.Spec{Tasks: []plan.Task{{Instruction: "x", Items: items(tasks)}}}
 	if _, err := plans.Submit(ctx, planstore.Submission{Spec: spec, New: &planstore.Record{ID: held.ID}}); err != nil {
 		return nil, err
 	}
 	end := func(event schedule.Event) func() error {
 		return func() error {
-			return plans.Update(ctx, held, database.Unsynced, func(p *schedule.Plan) { p.Apply(p.Work()[0], event, 1) })
+			return plans.Update(ctx, held, planstore.Unsynced, func(p *schedule.Plan) { p.Apply(p.Work()[0], event, 1) })
 		}
 	}
 	admit := func() error {

@@ -43,11 +43,13 @@ func (w *world) asClaude(session string) *client {
 }
 
 func TestClaudeIsToldWhatTheReleasedServerStoredForIt(t *testing.T) {
-	w := private(t, "")
+	w := bare(t)
+	w.released().boot()
 	old := w.released().asClaude("old")
 	old.delegate(args{"wait": true}, "heard", lab.Say("heard")).is("output", "heard")
 	old.delegate(nil, "unheard", lab.Report("finding", "found"), lab.Say("unheard"))
 	old.hangUp()
+	w.cli("setup", "--client", "none")
 	for _, session := range []string{"first", "second"} {
 		c := w.asClaude(session)
 		c.call("dsh_wait", args{"until": "all"}).

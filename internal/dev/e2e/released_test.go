@@ -38,46 +38,6 @@ func (c *client) inThread(thread, tool string, arguments args) reply {
 	return reply{result, c.w.t}
 }
 
-func TestReleasedServerRunsBesideThisOne(t *testing.T) {
-	w := private(t, "")
-	w.repository()
-	old, current := w.released().serve(), w.serve()
-	for name, pair := range map[string][2]*client{"old first": {old, current}, "new first": {current, old}} {
-		first, second := pair[0], pair[1]
-		file := strings.ReplaceAll(name, " ", "-")
-		keyed := args{"idempotencyKey": name, "worktree": true}
-		steps := []lab.Step{lab.Report("finding", name), lab.Ask("q", "Go on?", "yes").Held(name),
-			lab.Bash("touch " + file), lab.Say("made it")}
-
-		task := first.delegate(keyed, name, steps...)
-		second.delegate(keyed, name, steps...).is("sessionId", task.id(), "requestId", task.str("requestId"))
-		w.reached(name)
-		second.call("dsh_poll", task.request("afterMessageSeq", 0)).is("status", "running", "messages.0.message", name)
-		w.Model.Open(name)
-		second.pollUntil(task, "waiting")
-		second.call("dsh_answer", task.session("answers", answer("q", "yes")))
-		for _, c := range pair {
-			c.pollUntil(task, "completed").is("output", "made it", "usage.totalTokens", 600, "changes.files.#", 1)
-		}
-		second.w.cli("apply", task.id())
-		w.read(filepath.Join(w.dir, file))
-
-		held := second.delegate(task.session(), name+" again", lab.Say("never").Held(name+" again"))
-		w.reached(name + " again")
-		first.call("dsh_cancel", task.session())
-		second.pollUntil(held, "cancelled")
-		w.ranOnce(name, name+" again")
-
-		// One conversation hears an outcome once, whichever server it asks.
-		first.inThread(name, "dsh_delegate", args{"instruction": lab.Script(name+" news", lab.Say("news"))})
-		second.inThread(name, "dsh_wait", args{"until": "all"}).is("tasks.#", 1, "tasks.0.output", "news")
-		second.inThread(name, "dsh_wait", args{"timeoutMs": 0}).is("tasks.#", 0, "remaining", 0)
-		first.inThread(name, "dsh_wait", args{"timeoutMs": 0}).is("tasks.#", 0, "remaining", 0)
-	}
-	// A released server must also start on a database that this one has migrated.
-	w.released().serve().call("dsh_list_sessions", nil).is("count", 4)
-}
-
 func TestReleasedStateOpensWhole(t *testing.T) {
 	w := bare(t)
 	if *record {

@@ -137,9 +137,10 @@ func TestDetachedRunWaitsForItsSnapshot(t *testing.T) {
 }
 
 func TestReleasedWorktreesKeepWorking(t *testing.T) {
-	w := shared(t)
+	w := bare(t)
 	w.repository()
 	released := w.released()
+	released.boot()
 	old := released.serve()
 	start := func(extra args, label, command string) reply {
 		receipt := old.delegate(extra, label, lab.Bash(command).Held(label))
@@ -153,6 +154,7 @@ func TestReleasedWorktreesKeepWorking(t *testing.T) {
 	old.hangUp()
 	w.sh("git checkout -q a.txt; rm -rf '" + deleted.str("worktree.path") + "'")
 
+	w.cli("setup", "--client", "none")
 	c := w.serve()
 	c.poll(applied).is("worktree.applied", true)
 	contains(t, c.call("dsh_read", applied.session("what", "diff")).str("text"), "+unwanted")

@@ -9,7 +9,6 @@ import (
 
 	"dshmcp/logtail"
 	"dshmcp/persistence"
-	"dshmcp/persistence/database"
 )
 
 // Book counts tasks, each with its subagents. It looks for subagents once, so make a new one for each job.
@@ -93,33 +92,23 @@ func (b *Book) Keep(ctx context.Context, task persistence.Task) error {
 	if err != nil {
 		return err
 	}
-	// A second count that finds fewer calls has lost a log, so the first stands.
-	const keep = `INSERT INTO kept_usage (session_id, name, workspace, whole, calls) VALUES (?, ?, ?, ?, ?)
-		ON CONFLICT (session_id) DO UPDATE SET name = excluded.name, whole = excluded.whole, calls = excluded.calls
-		WHERE length(excluded.calls) >= length(calls)`
-	return b.store.DB().Exec(ctx, database.Synced, keep,
-		task.SessionID, task.Name, task.Workspace, counted.whole, string(calls))
+	return b.store.KeepUsage(ctx, persistence.KeptUsage{
+		SessionID: task.SessionID, Name: task.Name, Workspace: task.Workspace, Whole: counted.whole, Calls: string(calls),
+	})
 }
 
 // kept returns the accounts of the tasks that have been removed.
 func (b *Book) kept(ctx context.Context) ([]account, error) {
-	type row struct {
-		account
-		encoded string
-	}
-	columns := func(r *row) []any {
-		return []any{&r.task.SessionID, &r.task.Name, &r.task.Workspace, &r.whole, &r.encoded}
-	}
-	rows, err := database.Query(ctx, b.store.DB(), columns, `SELECT session_id, name, workspace, whole, calls
-		FROM kept_usage WHERE session_id NOT IN (SELECT session_id FROM tasks)`)
+	rows, err := b.store.UsageOfRemovedTasks(ctx)
 	if err != nil {
 		return nil, err
 	}
 	accounts := make([]account, len(rows))
 	for i, stored := range rows {
-		accounts[i] = stored.account
-		if err := json.Unmarshal([]byte(stored.encoded), &accounts[i].calls); err != nil {
-			return nil, fmt.Errorf("the stored usage of task %s: %w", stored.task.SessionID, err)
+		task := persistence.Task{SessionID: stored.SessionID, Name: stored.Name, Workspace: stored.Workspace}
+		accounts[i] = account{task: task, whole: stored.Whole}
+		if err := json.Unmarshal([]byte(stored.Calls), &accounts[i].calls); err != nil {
+			return nil, fmt.Errorf("the stored usage of task %s: %w", stored.SessionID, err)
 		}
 	}
 	return accounts, nil

@@ -1,4 +1,4 @@
-package cursors
+package persistence
 
 import (
 	"context"
@@ -6,7 +6,6 @@ import (
 	"errors"
 	"time"
 
-	"dshmcp/persistence"
 	"dshmcp/persistence/database"
 )
 
@@ -20,14 +19,14 @@ var (
 	ErrOutranked = errors.New("a newer connection may be waiting for the news")
 )
 
-// Claim moves one caller's cursor on one task, before the reply that holds the news is written.
+// Claim moves one caller's cursor on one subject, before the reply that holds the news is written.
 type Claim struct {
-	// Telling has no ID if the reply says nothing of this task.
+	// Telling has no ID if the reply says nothing of this subject.
 	Telling Telling
-	// Task brings a fresh summary, which is stored too.
-	Task persistence.Task
+	// Task brings a fresh summary, which is stored too. It is empty for a plan.
+	Task Task
 	// Stored is the cursor as it was read, and Next what it becomes. Both have only the marks that move.
-	Stored, Next persistence.Cursor
+	Stored, Next Cursor
 	// Attempts are those of the marked requests. A request that has been sent again has other news.
 	Attempts map[string]int
 	// Replaces are the unconfirmed tellings whose news Next takes back or tells again.
@@ -38,10 +37,10 @@ type Claim struct {
 	Yields bool
 }
 
-// Take makes the claim if nothing has moved since its cursor was read. A task that was pruned is passed over.
-func Take(ctx context.Context, db *database.DB, claim Claim) error {
+// TakeNews makes the claim if nothing has moved since its cursor was read. A subject that was pruned is passed over.
+func (s *Store) TakeNews(ctx context.Context, claim Claim) error {
 	var refusal error
-	err := db.WriteOften(ctx, func(tx database.Tx) error {
+	err := s.db.WriteOften(ctx, func(tx database.Tx) error {
 		err := claim.check(tx)
 		if errors.Is(err, ErrTaken) || errors.Is(err, ErrOutranked) {
 			refusal = err
@@ -59,16 +58,13 @@ func Take(ctx context.Context, db *database.DB, claim Claim) error {
 }
 
 func (c Claim) check(tx database.Tx) error {
-	if IsPlan(c.Telling.SessionID) {
-		return c.checkPlan(tx)
-	}
-	sessionID, caller := c.Telling.SessionID, c.Telling.Caller
+	subject, caller := c.Telling.Subject, c.Telling.Caller
 	var messageSeq int64
 	var outranked bool
-	err := tx.QueryRow(`SELECT coalesce((SELECT message_seq FROM cursors WHERE session_id = ?1 AND caller = ?2), 0),
+	err := tx.QueryRow(`SELECT coalesce((SELECT position FROM news_cursors WHERE subject = ?1 AND caller = ?2), 0),
 		EXISTS (SELECT 1 FROM listeners WHERE caller = ?2 AND connection > ?3 AND waited_at > ?4)
-		FROM tasks WHERE session_id = ?1`,
-		sessionID, caller, c.Telling.Connection, c.Telling.ToldAt-listenerLife.Microseconds(),
+		WHERE `+subjectExists,
+		subject, caller, c.Telling.Connection, c.Telling.ToldAt-listenerLife.Microseconds(),
 	).Scan(&messageSeq, &outranked)
 	switch {
 	case err != nil:
@@ -85,8 +81,8 @@ func (c Claim) check(tx database.Tx) error {
 	}
 	for _, tellingID := range c.Replaces {
 		var unconfirmed bool
-		err := tx.QueryRow(`SELECT EXISTS (SELECT 1 FROM tellings WHERE session_id = ? AND telling_id = ?)`,
-			sessionID, tellingID).Scan(&unconfirmed)
+		err := tx.QueryRow(`SELECT EXISTS (SELECT 1 FROM tellings WHERE subject = ? AND telling_id = ?)`,
+			subject, tellingID).Scan(&unconfirmed)
 		if err != nil {
 			return err
 		}
@@ -98,12 +94,12 @@ func (c Claim) check(tx database.Tx) error {
 }
 
 func (c Claim) checkMark(tx database.Tx, requestID string) error {
-	var mark persistence.Mark
+	var mark Mark
 	var attempt int
 	err := tx.QueryRow(`SELECT coalesce(told, ''), coalesce(follow_ups, 0), coalesce(done, 0),
 		coalesce((SELECT attempt FROM requests WHERE request_id = ?3 AND session_id = ?1), 0)
 		FROM (SELECT 1) LEFT JOIN marks ON session_id = ?1 AND caller = ?2 AND request_id = ?3`,
-		c.Telling.SessionID, c.Telling.Caller, requestID,
+		c.Telling.Subject, c.Telling.Caller, requestID,
 	).Scan(&mark.Told, &mark.FollowUps, &mark.Done, &attempt)
 	if err == nil && (mark != c.Stored.Marks[requestID] || attempt != c.Attempts[requestID]) {
 		return ErrTaken
@@ -112,25 +108,20 @@ func (c Claim) checkMark(tx database.Tx, requestID string) error {
 }
 
 func (c Claim) apply(tx database.Tx) error {
-	if IsPlan(c.Telling.SessionID) {
-		return c.applyToPlan(tx)
-	}
-	sessionID, caller := c.Telling.SessionID, c.Telling.Caller
+	subject, caller := c.Telling.Subject, c.Telling.Caller
 	closedAt := c.Task.LogSize
 	if c.HasUnread {
 		closedAt = notClosed
 	}
-	_, cursorErr := tx.Exec(`REPLACE INTO cursors VALUES (?, ?, ?)`, sessionID, caller, c.Next.MessageSeq)
-	_, closingErr := tx.Exec(`REPLACE INTO closings VALUES (?, ?, ?)`, sessionID, caller, closedAt)
-	summary := database.Summary(c.Task.Summary)
-	errs := []error{cursorErr, closingErr, summary.Save(tx, sessionID, c.Task.LastBaseline)}
+	_, err := tx.Exec(`REPLACE INTO news_cursors VALUES (?, ?, ?, ?)`, subject, caller, c.Next.MessageSeq, closedAt)
+	errs := []error{err, saveSummary(tx, c.Task)}
 	for requestID, mark := range c.Next.Marks {
 		_, err := tx.Exec(`REPLACE INTO marks VALUES (?, ?, ?, ?, ?, ?)`,
-			sessionID, caller, requestID, mark.Told, mark.FollowUps, mark.Done)
+			subject, caller, requestID, mark.Told, mark.FollowUps, mark.Done)
 		errs = append(errs, err)
 	}
 	for _, tellingID := range c.Replaces {
-		_, err := tx.Exec(`DELETE FROM tellings WHERE session_id = ? AND telling_id = ?`, sessionID, tellingID)
+		_, err := tx.Exec(`DELETE FROM tellings WHERE subject = ? AND telling_id = ?`, subject, tellingID)
 		errs = append(errs, err)
 	}
 	if c.Telling.ID != "" {
@@ -141,8 +132,8 @@ func (c Claim) apply(tx database.Tx) error {
 
 // Listen notes that a caller is waiting on a connection. An older one that still has
 // a wait open may belong to a client that is gone, and then lets this one go first.
-func Listen(ctx context.Context, db *database.DB, caller string, connection Connection, now time.Time) error {
-	return db.Exec(ctx, database.Unsynced, `DELETE FROM listeners WHERE waited_at < ?4;
+func (s *Store) Listen(ctx context.Context, caller string, connection Connection, now time.Time) error {
+	return s.db.Exec(ctx, database.Unsynced, `DELETE FROM listeners WHERE waited_at < ?4;
 		INSERT INTO listeners VALUES (?1, ?2, ?3)
 		ON CONFLICT DO UPDATE SET connection = ?2, waited_at = ?3 WHERE connection <= ?2`,
 		caller, connection, now.UnixMicro(), now.Add(-listenerLife).UnixMicro())
