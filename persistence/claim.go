@@ -6,7 +6,7 @@ import (
 	"errors"
 	"time"
 
-	"dshmcp/persistence/database"
+	"dshmcp/persistence/internal/database"
 )
 
 // listenerLife is how long after the start of a wait its connection may still be waiting.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"dshmcp/persistence/database"
+	"dshmcp/persistence/internal/database"
 	"dshmcp/persistence/planstore"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"database/sql"
 
-	"dshmcp/persistence/database"
+	"dshmcp/persistence/internal/database"
 )
 
 // SaveTreeBefore stores the state that a request's changes are measured from. The first stands, but for a placeholder.

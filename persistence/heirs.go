@@ -5,7 +5,7 @@ import (
 	"database/sql"
 	"time"
 
-	"dshmcp/persistence/database"
+	"dshmcp/persistence/internal/database"
 )
 
 // A caller's heirs get copies of its cursors, so none of them takes news from another, or from that caller.

@@ -11,7 +11,7 @@ import (
 	"slices"
 
 	"dshmcp/internal/base/atomicfile"
-	"dshmcp/persistence/database"
+	"dshmcp/persistence/internal/database"
 )
 
 // ImportTask records a task from another bridge under its own id, with its

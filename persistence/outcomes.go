@@ -3,7 +3,7 @@ package persistence
 import (
 	"context"
 
-	"dshmcp/persistence/database"
+	"dshmcp/persistence/internal/database"
 )
 
 // Outcome is how a request ended, kept for when DSH's log of it is gone.

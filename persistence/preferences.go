@@ -4,7 +4,7 @@ import (
 	"context"
 	"database/sql"
 
-	"dshmcp/persistence/database"
+	"dshmcp/persistence/internal/database"
 )
 
 // ModelPreference names the model for new tasks, stored as JSON.

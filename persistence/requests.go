@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 
-	"dshmcp/persistence/database"
+	"dshmcp/persistence/internal/database"
 )
 
 // How far a request's prompt is known to have got.

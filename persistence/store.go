@@ -5,7 +5,7 @@ package persistence
 import (
 	"context"
 
-	"dshmcp/persistence/database"
+	"dshmcp/persistence/internal/database"
 	"dshmcp/persistence/planstore"
 )
 

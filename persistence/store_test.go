@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"dshmcp/internal/base/atomicfile"
-	"dshmcp/persistence/database"
+	"dshmcp/persistence/internal/database"
 )
 
 func must(t *testing.T, err error) {

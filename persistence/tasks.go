@@ -8,7 +8,7 @@ import (
 	"os"
 	"strings"
 
-	"dshmcp/persistence/database"
+	"dshmcp/persistence/internal/database"
 )
 
 // How a session came to be a task.

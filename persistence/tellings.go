@@ -3,7 +3,7 @@ package persistence
 import (
 	"context"
 
-	"dshmcp/persistence/database"
+	"dshmcp/persistence/internal/database"
 )
 
 // Connection names a client's connection by when it was opened, in Unix microseconds. A higher one is newer.

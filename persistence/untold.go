@@ -5,7 +5,7 @@ import (
 	"database/sql"
 	"os"
 
-	"dshmcp/persistence/database"
+	"dshmcp/persistence/internal/database"
 	"dshmcp/persistence/planstore"
 )
 

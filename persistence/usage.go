@@ -3,7 +3,7 @@ package persistence
 import (
 	"context"
 
-	"dshmcp/persistence/database"
+	"dshmcp/persistence/internal/database"
 )
 
 // KeptUsage is the model calls of a task, kept so that totals do not shrink when the task is removed.

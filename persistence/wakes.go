@@ -5,7 +5,7 @@ import (
 	"database/sql"
 	"time"
 
-	"dshmcp/persistence/database"
+	"dshmcp/persistence/internal/database"
 )
 
 // WakeLife is how long a wake is kept, and so how long its id can be asked about.

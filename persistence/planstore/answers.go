@@ -5,7 +5,7 @@ import (
 
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/logtail"
-	"dshmcp/persistence/database"
+	"dshmcp/persistence/internal/database"
 )
 
 // Answer is what a job's agent last said.

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"dshmcp/internal/plan/schedule"
-	"dshmcp/persistence/database"
+	"dshmcp/persistence/internal/database"
 )
 
 // HasPassed reports whether the plan's check has ever passed on a tree.

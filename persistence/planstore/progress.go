@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"dshmcp/internal/plan/schedule"
-	"dshmcp/persistence/database"
+	"dshmcp/persistence/internal/database"
 )
 
 // Place is where a session belongs in a plan.

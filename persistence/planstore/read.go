@@ -7,7 +7,7 @@ import (
 
 	"dshmcp/internal/plan"
 	"dshmcp/internal/plan/schedule"
-	"dshmcp/persistence/database"
+	"dshmcp/persistence/internal/database"
 )
 
 // IsID reports whether an id is meant as a plan's.

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"dshmcp/internal/plan/schedule"
-	"dshmcp/persistence/database"
+	"dshmcp/persistence/internal/database"
 )
 
 // State reads a whole plan, to be looked at. It takes no lock, so the jobs may be a step ahead of the record.

@@ -8,7 +8,7 @@ import (
 
 	"dshmcp/internal/plan"
 	"dshmcp/internal/plan/schedule"
-	"dshmcp/persistence/database"
+	"dshmcp/persistence/internal/database"
 )
 
 // Submission is a new plan, or an amendment.
