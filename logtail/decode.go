@@ -192,7 +192,7 @@ func decodeUsage(data gjson.Result) *Usage {
 func decodeCall(data gjson.Result, detail Detail) any {
 	call := ToolCall{ID: field(data, "callId"), Name: field(data, "name")}
 	if call.ID == "" {
-		call.ID, call.Nested = field(data, "subCallId"), true
+		call.ID = field(data, "subCallId")
 	}
 	if strings.HasPrefix(call.Name, "job_") {
 		// The arguments are JSON in a string, or an object in a nested call.

@@ -102,11 +102,10 @@ type Usage struct {
 // Compaction is the model call that summarised the history.
 type Compaction struct{ Usage *Usage }
 
-// ToolCall is a call by the model, or by its program when Nested.
+// ToolCall is a call by the model, or by its program.
 type ToolCall struct {
 	ID, Name  string
 	Arguments string // only with Full
-	Nested    bool
 	// JobID is the job that a job tool is asked about.
 	JobID string `json:",omitzero"`
 }

@@ -19,7 +19,7 @@ Route {"provider":"p","model":"m"}
 Retry {"attempt":1,"maxRetries":5,"error":{"code":"EMPTY_RESPONSE","message":"empty"}}
 RetryStart {}
 Reply {"ID":"a1","Text":"","Route":{"provider":"p","model":"m"},"Usage":{"uncachedInputTokens":100,"cacheReadTokens":40,"cacheWriteTokens":0,"outputTokens":10,"totalTokens":150,"Unreadable":false}}
-ToolCall {"ID":"c1","Name":"bash","Arguments":"{\"command\":\"wc\"}","Nested":false}
+ToolCall {"ID":"c1","Name":"bash","Arguments":"{\"command\":\"wc\"}"}
 ToolResult {"CallID":"c1","IsError":false,"BadExit":true,"Text":"no file\n[exit code: 1]","Exit":{"Known":true,"Code":1,"Killed":false}}
 StepStart {}
 Reply {"ID":"a2","Text":"none","Route":{"provider":"p","model":"m"},"Usage":{"uncachedInputTokens":20,"cacheReadTokens":0,"cacheWriteTokens":3,"outputTokens":5,"totalTokens":28,"Unreadable":false}}

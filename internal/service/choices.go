@@ -18,13 +18,10 @@ func (s *Service) keepSessionsChoices(ctx context.Context, sessionID string, d D
 		return logtail.Route{}, nil
 	}
 	choices, err := s.Plugin().Choices(ctx, sessionID)
-	switch {
-	case errors.Is(err, bridge.ErrNoHost):
+	if errors.Is(err, bridge.ErrNoHost) {
 		// Only a repeat under a key can succeed now, and its preset has been checked.
 		choices, err = s.loggedChoices(ctx, sessionID)
 		choices.AgentPreset = d.AgentPreset
-	case bridge.Refused(err, "unknown-method"):
-		choices, err = s.loggedChoices(ctx, sessionID)
 	}
 	if err != nil {
 		return logtail.Route{}, fmt.Errorf("%w. This call sent nothing", err)

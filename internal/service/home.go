@@ -6,15 +6,12 @@ import (
 	"dshmcp/internal/dsh/bridge"
 )
 
-// RunningHosts returns the DSH processes of the home that answer now, the newest first.
-func (s *Service) RunningHosts(ctx context.Context) []bridge.Identity { return s.hosts.Running(ctx) }
-
 // GlanceAtHosts is SurveyHosts for a page that asks every second.
 func (s *Service) GlanceAtHosts(ctx context.Context) (running []bridge.Identity, silent int) {
 	return s.hosts.Glance(ctx)
 }
 
-// SurveyHosts is RunningHosts with more patience, and also counts those that are there but do not answer.
+// SurveyHosts returns the DSH processes of the home that answer, the newest first, and counts those that do not.
 func (s *Service) SurveyHosts(ctx context.Context) (running []bridge.Identity, silent int) {
 	return s.hosts.Survey(ctx)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"dshmcp/internal/dev/lab"
+	"dshmcp/internal/dsh/bridge"
 	"dshmcp/persistence"
 )
 
@@ -69,7 +70,7 @@ func (s *synthetic) close() {
 func (s *synthetic) serveHost(response http.ResponseWriter, request *http.Request) {
 	response.Header().Set("Dshmcp-Instance", "synthetic")
 	params, _ := io.ReadAll(request.Body)
-	value := args{"protocol": 1, "instance": "synthetic"}
+	value := args{"protocol": bridge.ProtocolVersion, "instance": "synthetic"}
 	switch request.URL.Path {
 	case "/attach":
 		value = args{"live": args{

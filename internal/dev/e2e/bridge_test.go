@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"dshmcp/internal/dev/lab"
+	"dshmcp/internal/dsh/bridge"
 )
 
 func TestBridgeTakesOnlyItsOwnCallers(t *testing.T) {
@@ -59,7 +60,7 @@ func TestStaleConnectionFilesAndProxiesGetNoPrompt(t *testing.T) {
 		mu.Lock()
 		defer mu.Unlock()
 		seen = append(seen, request.RequestURI)
-		_, _ = io.WriteString(response, `{"value":{"protocol":1,"instance":"stale"}}`)
+		_, _ = fmt.Fprintf(response, `{"value":{"protocol":%d,"instance":"stale"}}`, bridge.ProtocolVersion)
 	}))
 	defer stranger.Close()
 	address, _ := url.Parse(stranger.URL)

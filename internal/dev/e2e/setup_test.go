@@ -67,7 +67,6 @@ func TestUpgradeReachesARunningDSHAndItsTasksLoseNothing(t *testing.T) {
 	approving := oldServer.delegate(args{"wait": true}, "approving", lab.Escalate("true")).is("status", "waiting")
 	denied := oldServer.delegate(nil, "denied", lab.Escalate("touch forbidden").Held("upgraded"), lab.Say("went on"))
 	oldServer.call("dsh_approval", denied.session("mode", "deny"))
-	openWait := oldServer.later("dsh_poll", denied.request())
 
 	w.Model.Open("reporting")
 	contains(t, w.cli("setup", "--client", "none"), "DSH is running and has loaded the plugin",
@@ -80,8 +79,12 @@ func TestUpgradeReachesARunningDSHAndItsTasksLoseNothing(t *testing.T) {
 	}
 
 	w.Model.Open("upgraded")
-	openWait().is("status", "completed", "output", "went on", "commands.failed", 1)
 	c := w.serve()
+	c.pollUntil(denied, "completed").is("output", "went on", "commands.failed", 1)
+	oldServer.refused("dsh_poll", denied.request(), "restart the client")
+	oldServer.refused("dsh_wait", nil, "restart the client")
+	oldServer.refused("dsh_delegate", args{"instruction": "too late"}, "restart the client")
+	c.call("dsh_list_sessions", nil).is("count", 4)
 	c.peek(asking).is("status", "waiting", "waiting.detail.0.question", "Still there?")
 	if w.Version == lab.RC8 { // its cards cannot be taken back, so a person answers
 		gui := w.gui()

@@ -56,10 +56,10 @@ func (h *Host) Hello(ctx context.Context) (Identity, error) {
 		return identity, fmt.Errorf("%w: %w", ErrNoHost, ErrHung)
 	case err != nil:
 		return identity, ErrNoHost
-	case identity.Protocol != protocolVersion:
+	case identity.Protocol != ProtocolVersion:
 		return identity, &Refusal{Code: "protocol", Message: fmt.Sprintf(
 			"the plugin in DSH speaks protocol %d and this dshmcp %d; "+
-				"run dshmcp setup with the newer dshmcp, then restart the client", identity.Protocol, protocolVersion)}
+				"run dshmcp setup with the newer dshmcp, then restart the client", identity.Protocol, ProtocolVersion)}
 	}
 	h.identity.Store(&identity)
 	return identity, nil

@@ -7,8 +7,8 @@ import (
 	"dshmcp/actors/status"
 )
 
-// protocolVersion changes when a plugin and a dshmcp could misread each other.
-const protocolVersion = 1
+// ProtocolVersion changes when a plugin and a dshmcp could misread each other.
+const ProtocolVersion = 2
 
 // Identity describes one load of the plugin in one DSH process.
 type Identity struct {
@@ -31,11 +31,9 @@ type Live struct {
 	// Loaded is false when the host does not have the session as a task; the rest is then empty.
 	Loaded bool `json:"loaded"`
 	status.Host
-	Queued       []string `json:"queued"`
-	ApprovalMode string   `json:"approvalMode"`
-	Cwd          string   `json:"cwd"`
+	ApprovalMode string `json:"approvalMode"`
+	Cwd          string `json:"cwd"`
 	Log          struct {
-		Kind string `json:"kind"`
 		Path string `json:"path"`
 	} `json:"log"`
 }

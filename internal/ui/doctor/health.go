@@ -18,8 +18,6 @@ const deepSeek = "deepseek-official"
 func (e *exam) health(ctx context.Context) bridge.Health {
 	h, err := e.Service.Plugin().Health(ctx)
 	switch {
-	case bridge.Refused(err, "unknown-method"):
-		e.found("sandbox", Warning, e.dshmcp("setup"), "not checked: the plugin in DSH is too old to try it")
 	case err != nil:
 		e.found("sandbox", Warning, "run this again", "not checked: %v", err)
 	case h.Sandbox.Failure != "":

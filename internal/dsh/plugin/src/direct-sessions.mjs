@@ -1,5 +1,5 @@
 // Work on any session of this DSH. None of it makes the session a task.
-/** @import { Agent, Methods, QueueAction, Selection } from './types.js' */
+/** @import { Agent, Methods, QueueAction } from './types.js' */
 /** @import { Tasks } from './tasks.mjs' */
 import { dropInheritedPrompts } from './forks.mjs'
 import { isPrompt } from './ledger.mjs'
@@ -137,10 +137,6 @@ export function sessionMethods(tasks) {
       if (agent) await tasks.flush(agent)
       return state
     },
-
-    // These two serve an older dshmcp. A newer one calls cancel and selectModel for every session.
-    sessionCancel: (/** @type {Named} */ { sessionId }) => cancelOpenTurn(tasks, sessionId),
-    sessionModel: onAgent((agent, /** @type {Named & {model: Selection}} */ { model }) => tasks.pick(agent, model)),
 
     sessionRename: onAgent((_, /** @type {Named & {title: string}} */ request) => adapter.rename(request)),
     queueUpdate: onAgent((_, /** @type {Named & {itemId: string, action: QueueAction}} */ request) =>

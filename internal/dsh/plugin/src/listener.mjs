@@ -8,7 +8,7 @@ import { join } from 'node:path'
 import { Refusal, guarded, messageOf } from './refusal.mjs'
 import { pluginHash, removeFile, stateDir, writeJson } from './state.mjs'
 
-const PROTOCOL = 1
+const PROTOCOL = 2
 const MAX_BODY_BYTES = 96 * 1024 * 1024
 /** A watcher that has fallen this far behind is dropped; it reconnects and asks afresh. */
 const MAX_BACKLOG_BYTES = 8 * 1024 * 1024
@@ -88,7 +88,7 @@ export function listen(tasks, offered, ready) {
   const announce = guarded(ctx, () => {
     const address = /** @type {import('node:net').AddressInfo | null} */ (server.address())
     if (!address) return
-    writeJson(connectionFile, { ...identity, port: address.port, token, listsHoldings: true })
+    writeJson(connectionFile, { ...identity, port: address.port, token })
     ready()
   })
   const open = guarded(ctx, () => server.listen({ host: '127.0.0.1', port: 0, backlog: 4096 }, announce))

@@ -5,11 +5,10 @@ import { join } from 'node:path'
 import { Refusal } from './refusal.mjs'
 import { readFolder, removeFile, sessionFile, stateDir } from './state.mjs'
 
-const PEER_TIMEOUT_MS = 10_000
 /** A peer that lists the session all but surely has it, so its silence is soon taken for a yes. */
-const LISTED_TIMEOUT_MS = 2000
+const PEER_TIMEOUT_MS = 2000
 
-/** @typedef {{instance: string, pid: number, port: number, token: string, listsHoldings?: boolean}} Peer */
+/** @typedef {{instance: string, pid: number, port: number, token: string}} Peer */
 
 /**
  * The sessions that one process has or is about to load, as empty files.
@@ -81,8 +80,7 @@ function holds(peer, question) {
   return new Promise((resolve) => {
     const headers = { authorization: `Bearer ${peer.token}` }
     const target = { host: '127.0.0.1', port: peer.port, method: 'POST', path: '/holds' }
-    const timeout = peer.listsHoldings ? LISTED_TIMEOUT_MS : PEER_TIMEOUT_MS
-    const call = request({ ...target, headers, agent: false, timeout }, (response) => {
+    const call = request({ ...target, headers, agent: false, timeout: PEER_TIMEOUT_MS }, (response) => {
       let body = ''
       response.on('data', (chunk) => (body += chunk))
       const isPeer = response.headers['dshmcp-instance'] === peer.instance
@@ -103,7 +101,7 @@ function holds(peer, question) {
  */
 export async function refuseIfHeldElsewhere(instance, sessionId) {
   for (const peer of peers(instance)) {
-    if (peer.listsHoldings && !new Holdings(peer.instance).has(sessionId)) continue
+    if (!new Holdings(peer.instance).has(sessionId)) continue
     if (await holds(peer, { sessionId, asker: instance })) {
       throw new Refusal('held-elsewhere', `another DSH process (pid ${peer.pid}) holds this session`, peer.instance)
     }
