@@ -45,3 +45,14 @@ func (s *System) CallUntilDone(ctx context.Context, method string, params, out a
 	}
 	return json.Unmarshal(value, out)
 }
+
+// PatientPlugin is Plugin for calls that may take long. Only their context bounds them.
+func (s *System) PatientPlugin() bridge.Plugin {
+	return bridge.Plugin{Carrier: patientCarrier{s}}
+}
+
+type patientCarrier struct{ system *System }
+
+func (c patientCarrier) Call(ctx context.Context, method string, params, out any) error {
+	return c.system.CallUntilDone(ctx, method, params, out)
+}

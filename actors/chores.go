@@ -136,7 +136,7 @@ func (t *task) measureOnce(snapshot *Snapshot, request Request, clock *alarm.Ala
 		t.chores.measures[id] = &measure{startedAt: clock.Now}
 		system, self := t.system, t.self
 		system.spawn(func(ctx context.Context) {
-			system.choreFailed(id, system.options.Measure(ctx, snapshot, request))
+			system.choreFailed(id, system.measure(ctx, snapshot, request))
 			system.send(self, measureDone{id})
 		})
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"dshmcp/actors/news"
 	"dshmcp/persistence"
 )
 
@@ -24,7 +23,7 @@ func (s *Snapshot) followUpToMeasure(request Request) (followUp Request, found b
 	}
 	for i, view := range slices.Backward(request.FollowUps) {
 		if view.Work.ToolCalls > 0 {
-			followUp = Request(s.News().FollowUp(news.Request(request), i))
+			followUp = s.News().FollowUp(request, i)
 			return followUp, followUp.Record.Changes == ""
 		}
 	}

@@ -116,15 +116,21 @@ func (s *System) Disown(tellings []persistence.Telling) {
 // News is the snapshot as the pure packages take it.
 func (s *Snapshot) News() *news.Task {
 	task := &news.Task{
-		Record: s.Stored(), Requests: make([]news.Request, len(s.Requests)), Mailbox: s.Mailbox,
+		Record: s.Stored(), Requests: s.Requests, Mailbox: s.Mailbox,
 		Cursors: s.Cursors, Tellings: s.tellings, Seq: s.Seq, LogFault: s.LogFault, Warnings: s.Warnings,
 		FollowUps: s.followUps,
 	}
 	if s.Header != nil {
 		task.Folder = s.Header.Cwd
 	}
-	for i, request := range s.Requests {
-		task.Requests[i] = news.Request(request)
-	}
 	return task
 }
+
+// Find picks a request by its id, or with none the newest.
+func (s *Snapshot) Find(requestID string) (Request, error) { return s.News().Find(requestID, nil) }
+
+// State describes a request in full, with no limit on size.
+func (s *Snapshot) State(request Request) reply.State { return reply.StateOf(s.News(), request) }
+
+// SessionsDir is DSH's default place for logs.
+func (s *System) SessionsDir() string { return s.options.SessionsDir }

@@ -3,20 +3,14 @@ package actors
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"dshmcp/actors/news"
 	"dshmcp/persistence"
+	"dshmcp/persistence/planstore"
 )
 
-// plans is where waits learn of plans. A supervisor in another process runs them, so all of it is in rows.
-type plans interface {
-	// Exist is false in a home that has never had one. It costs no more than a stat.
-	Exist() bool
-	// Read returns the named plans or, for a wait on the caller's own, those of them that may have news.
-	Read(ctx context.Context, listener news.Listener, query news.Query) ([]news.Plan, error)
-	// Listen calls stirred whenever a plan may have news, and every few seconds.
-	Listen(stirred func()) (stop func())
-}
+// A supervisor in another process runs the plans, so all that a wait learns of them is in rows.
 
 // To a caller.
 type (
@@ -42,8 +36,7 @@ type planWatch struct {
 
 // readPlans has a wait read its plans afresh. With blind, it says nothing before then.
 func (c *caller) readPlans(w *wait, blind bool) {
-	source := c.system.options.Plans
-	if source == nil || !w.OnOwnTasks() && len(w.PlanIDs) == 0 || !source.Exist() {
+	if !w.OnOwnTasks() && len(w.PlanIDs) == 0 {
 		return
 	}
 	w.plans.blind = w.plans.blind || blind
@@ -54,8 +47,8 @@ func (c *caller) readPlans(w *wait, blind bool) {
 	w.plans.reading = true
 	system, self, listener, query, t := c.system, c.self, c.listener, w.Query, w.ticket
 	system.work(t, func(ctx context.Context) {
-		plans, err := source.Read(ctx, listener, query)
-		system.send(self, plansRead{t, plans, err})
+		found, err := system.readPlanNews(ctx, listener, query)
+		system.send(self, plansRead{t, found, err})
 	})
 }
 
@@ -83,7 +76,7 @@ func (c *caller) takePlans(w *wait, read plansRead) {
 	}
 	if len(read.plans) > 0 && w.plans.stopListening == nil {
 		system, self, t := c.system, c.self, w.ticket
-		w.plans.stopListening = system.options.Plans.Listen(func() { system.send(self, plansStirred{t}) })
+		w.plans.stopListening = system.options.Store.Plans().News.Listen(func() { system.send(self, plansStirred{t}) })
 	}
 	w.plans.reading = false
 	w.plans.blind = w.plans.blind && w.plans.outdated
@@ -112,4 +105,52 @@ func (s *System) inBackground(work func(context.Context) error) <-chan result {
 	results := make(chan result, 1)
 	s.spawn(func(ctx context.Context) { results <- result{err: work(ctx)} })
 	return results
+}
+
+// readPlanNews returns the named plans or, for a wait on the caller's own, those of them that may have news.
+func (s *System) readPlanNews(ctx context.Context, listener news.Listener, query news.Query) ([]news.Plan, error) {
+	planIDs := query.PlanIDs
+	if query.OnOwnTasks() {
+		var err error
+		if planIDs, err = s.options.Store.OpenPlans(ctx, listener.Caller, listener.Connection); err != nil {
+			return nil, err
+		}
+	}
+	var found []news.Plan
+	for _, planID := range planIDs {
+		plan, err := s.readPlanFor(ctx, planID, listener.Caller)
+		if errors.Is(err, planstore.ErrNoPlan) && !query.PollsPlan {
+			continue // it was pruned
+		}
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, plan)
+	}
+	if len(found) > 0 {
+		s.keepSupervised(ctx)
+	}
+	return found, nil
+}
+
+// readPlanFor reads the cursor first. It is then never ahead of the plan.
+func (s *System) readPlanFor(ctx context.Context, planID, caller string) (news.Plan, error) {
+	store := s.options.Store
+	place, err := store.Place(ctx, planID, caller)
+	if err != nil {
+		return news.Plan{}, err
+	}
+	record, err := store.Plans().Resolve(ctx, planID)
+	if err != nil {
+		return news.Plan{}, err
+	}
+	plan := news.Plan{ID: planID, Header: record.Header, Cursor: place}
+	if record.Header.Calls > 0 {
+		plan.Calling, err = store.Plans().Calling(ctx, planID, 0)
+	}
+	return plan, err
+}
+
+func (s *System) keepSupervised(ctx context.Context) {
+	s.warn("no supervisor runs the plans", s.options.Summoner.SummonNowAndThen(ctx))
 }

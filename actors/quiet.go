@@ -3,6 +3,8 @@ package actors
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 
 	"dshmcp/internal/dsh/bridge"
 )
@@ -45,4 +47,16 @@ func (s *Snapshot) Quiet() (quietness Quietness, why string) {
 func (h *hostState) heard() bool {
 	noneRuns := errors.Is(h.err, bridge.ErrNoHost) && !errors.Is(h.err, bridge.ErrHung)
 	return h.live != nil || noneRuns || bridge.Refused(h.err, "session-not-found")
+}
+
+// CheckAtRest says why a task's files may not be taken or removed yet, if they may not.
+func (s *Snapshot) CheckAtRest() error {
+	quietness, why := s.Quiet()
+	// A task whose conversation was deleted from DSH stays unknown for ever.
+	_, logErr := os.Stat(s.Task.LogPath)
+	deleted := s.Header == nil && s.Live == nil && errors.Is(logErr, fs.ErrNotExist)
+	if quietness == Quiet || quietness == Busy && deleted {
+		return nil
+	}
+	return errors.New(why)
 }

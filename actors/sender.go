@@ -18,8 +18,6 @@ type checkouts interface {
 	// AddWorktree returns the task with a worktree of its own.
 	AddWorktree(ctx context.Context, task persistence.Task, delegation command.Delegation) (persistence.Task, error)
 	DiscardWorktree(ctx context.Context, task persistence.Task)
-	// Placement is where DSH is to make a new task's session.
-	Placement(task persistence.Task) (directory, title string, err error)
 	// Prepare comes just before each prompt. It fails if the task's folder is gone,
 	// and gives what a first message must say of that folder.
 	Prepare(ctx context.Context, task persistence.Task) (briefing string, err error)
@@ -27,6 +25,7 @@ type checkouts interface {
 	BeginCapture(task persistence.Task, requestID, directory string)
 	KeepCapture(requestID string)
 	DropCapture(requestID string)
+	Close()
 }
 
 // sender is the shell around the send machines of one actor: a task's, or the intake.
@@ -85,7 +84,7 @@ func (s *sender) isSending(requestID string) bool {
 
 // carryOut does one effect, and returns its event if it has one.
 func (s *System) carryOut(ctx context.Context, effect outbox.Effect, m outbox.Machine) outbox.Event {
-	store, git := s.options.Store, s.options.Checkouts
+	store, git := s.options.Store, s.checkouts
 	switch effect {
 	case outbox.LookUp:
 		request, err := s.RequestUnder(ctx, m.Send.Key)
@@ -98,7 +97,7 @@ func (s *System) carryOut(ctx context.Context, effect outbox.Effect, m outbox.Ma
 			RequestID: m.Request.ID, Fingerprint: m.Send.Fingerprint, AgentPreset: m.Send.Delegation.AgentPreset,
 		}
 		var err error
-		call.Workspace, call.WorkspaceTitle, err = git.Placement(m.Task)
+		call.Workspace, call.WorkspaceTitle, err = Placement(m.Task)
 		if err != nil {
 			return outbox.Failed{Err: err}
 		}
@@ -163,7 +162,7 @@ func (s *System) record(ctx context.Context, m outbox.Machine) (outbox.Event, er
 func (s *System) dropTask(ctx context.Context, task persistence.Task) error {
 	err := s.options.Store.DeleteTask(ctx, task)
 	if err == nil {
-		s.options.Checkouts.DiscardWorktree(ctx, task)
+		s.checkouts.DiscardWorktree(ctx, task)
 	}
 	return err
 }
@@ -173,7 +172,7 @@ func (s *System) retract(ctx context.Context, m outbox.Machine) {
 	s.warn("a refused request stays listed", s.options.Store.Retract(ctx, m.Request, madeTheTask))
 	_, err := s.options.Store.Task(ctx, m.Task.SessionID)
 	if errors.Is(err, persistence.ErrNoTask) {
-		s.options.Checkouts.DiscardWorktree(ctx, m.Task)
+		s.checkouts.DiscardWorktree(ctx, m.Task)
 	}
 }
 

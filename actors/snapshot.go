@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"dshmcp/actors/news"
 	"dshmcp/actors/status"
 	"dshmcp/internal/dsh/bridge"
 	"dshmcp/logtail"
@@ -53,11 +54,7 @@ type Snapshot struct {
 }
 
 // Request is a prompt and how it stands.
-type Request struct {
-	// Record has no State for a prompt that is known only from the log.
-	Record persistence.Request
-	status.View
-}
+type Request = news.Request
 
 // Current is the request that gives the task its status: the oldest unfinished, else the newest.
 func (s *Snapshot) Current() (current Request, found bool) {
@@ -149,7 +146,7 @@ func (r *reading) judgeRequests(record record, evidence status.Evidence) *Snapsh
 			Unsent:      request.State == persistence.Unsent,
 			DeadlineAt:  request.DeadlineAt,
 		}, evidence)
-		s.Requests = append(s.Requests, Request{request, r.outcomes.fillIn(request.ID, view)})
+		s.Requests = append(s.Requests, Request{Record: request, View: r.outcomes.fillIn(request.ID, view)})
 	}
 	if s.Header != nil && s.Header.Version > logtail.NewestFormat {
 		s.Warnings = append(s.Warnings, fmt.Sprintf("the log has format v%d, newer than this dshmcp knows (v%d), "+

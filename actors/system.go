@@ -17,6 +17,8 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/exp/zapslog"
 
+	"dshmcp/actors/plans"
+	"dshmcp/internal/checkout"
 	"dshmcp/internal/dsh/bridge"
 	"dshmcp/logtail"
 	"dshmcp/persistence"
@@ -37,12 +39,9 @@ type Options struct {
 	Log         *zap.Logger
 	// CallTimeout bounds one call to DSH.
 	CallTimeout time.Duration
-	// Measure stores the changes of a request that has just been seen to end.
-	Measure func(context.Context, *Snapshot, Request) error
-	// Checkouts is needed only to send.
-	Checkouts checkouts
-	// Plans may be nil, and waits then know of none.
-	Plans plans
+	Git         *checkout.Manager
+	// Summoner starts the process that runs plans, whenever one is followed and none runs.
+	Summoner *plans.Summoner
 }
 
 // hosts is the way to the DSH processes of the home.
@@ -61,12 +60,13 @@ type notifier interface {
 
 // System is a running tree.
 type System struct {
-	options  Options
-	built    sync.Once
-	actors   *actor.ActorSystem
-	root     *actor.PID
-	hosts    hosts
-	notifier notifier
+	options   Options
+	built     sync.Once
+	actors    *actor.ActorSystem
+	root      *actor.PID
+	hosts     hosts
+	notifier  notifier
+	checkouts checkouts
 	// connection stands for this process's link to its client.
 	connection persistence.Connection
 	tickets    atomic.Int64
@@ -95,6 +95,7 @@ func Start(options Options) *System {
 		stopped:    make(chan struct{}),
 		attaching:  make(chan struct{}, maxAttaching),
 	}
+	s.checkouts = &gitCheckouts{system: s}
 	s.spawn = func(work func(context.Context)) {
 		go func() {
 			defer func() { s.logPanic(recover()) }()
@@ -131,6 +132,7 @@ func (s *System) tell(message any) {
 // Close stops the tree. Tasks go on in DSH.
 func (s *System) Close() {
 	s.stop()
+	defer s.checkouts.Close()
 	defer s.hosts.Close()
 	s.built.Do(func() {})
 	if s.root == nil {

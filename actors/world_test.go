@@ -63,9 +63,9 @@ func (w *world) start() *process {
 	core, logged := zaplogs.New(zap.ErrorLevel)
 	store := persistence.New(w.state)
 	system := Start(Options{
-		SessionsDir: w.dsh.dir, Store: store, Log: zap.New(core), CallTimeout: testCallTimeout, Checkouts: noGit{},
+		SessionsDir: w.dsh.dir, Store: store, Log: zap.New(core), CallTimeout: testCallTimeout,
 	})
-	system.hosts, system.notifier = w.dsh, w.dsh
+	system.hosts, system.notifier, system.checkouts = w.dsh, w.dsh, noGit{}
 	p := &process{system, w, logged}
 	w.Cleanup(p.exit)
 	return p
@@ -158,7 +158,7 @@ func (w *world) expectWords(got any, words ...string) {
 type noGit struct{ checkouts }
 
 func (noGit) DiscardWorktree(context.Context, persistence.Task)         {}
-func (noGit) Placement(persistence.Task) (string, string, error)        { return "", "", nil }
+func (noGit) Close()                                                    {}
 func (noGit) Prepare(context.Context, persistence.Task) (string, error) { return "", nil }
 func (noGit) BeginCapture(persistence.Task, string, string)             {}
 func (noGit) KeepCapture(string)                                        {}

@@ -29,9 +29,6 @@ func (s *Store) Plans() *planstore.Store { return s.plans }
 // Path is the database file.
 func (s *Store) Path() string { return s.db.Path() }
 
-// Exists reports whether the database has been made. A reader that asks first does not make it.
-func (s *Store) Exists() bool { return s.db.Exists() }
-
 // Backups are the copies of the database that were made before its conversions.
 func (s *Store) Backups() []string { return s.db.Backups() }
 

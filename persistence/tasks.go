@@ -94,6 +94,14 @@ func (s *Store) Task(ctx context.Context, id string) (Task, error) {
 
 // Resolve is Task for an id as people type it: in any letter case, or only its start.
 func (s *Store) Resolve(ctx context.Context, id string) (Task, error) {
+	task, err := s.resolve(ctx, id)
+	if errors.Is(err, ErrNoTask) {
+		err = fmt.Errorf("sessionId %.100q: %w; dsh_list_sessions or dshmcp tasks lists them", id, err)
+	}
+	return task, err
+}
+
+func (s *Store) resolve(ctx context.Context, id string) (Task, error) {
 	task, err := s.Task(ctx, id)
 	if !errors.Is(err, ErrNoTask) || len(strings.TrimPrefix(id, IDPrefix)) < shortestPrefix {
 		return task, err

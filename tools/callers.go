@@ -8,6 +8,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 	"github.com/tidwall/gjson"
 
+	"dshmcp/actors/news"
 	"dshmcp/internal/reply"
 	"dshmcp/internal/service"
 	"dshmcp/tools/codex"
@@ -26,7 +27,7 @@ func (s *Server) newCall(ctx context.Context, request mcp.CallToolRequest) *call
 	c.turn = codex.TurnOf(c.meta)
 	session, client := server.ClientSessionFromContext(ctx), clientName(ctx)
 	isStdio := session.SessionID() == transport.StdioSessionID
-	shared := service.SharedCaller(client, s.dir)
+	shared := news.SharedCaller(client, s.dir)
 	// Other programs inherit this from Claude Code's shell, and an HTTP server serves other windows too.
 	claudeSession := os.Getenv("CLAUDE_CODE_SESSION_ID")
 	switch thread := c.meta.Get("threadId").Str; {
@@ -35,11 +36,11 @@ func (s *Server) newCall(ctx context.Context, request mcp.CallToolRequest) *call
 	case isStdio && client == claudeCode && claudeSession != "":
 		c.caller = "claude " + claudeSession
 	case isStdio:
-		c.caller, c.sharing = shared, service.SharedByProcesses
+		c.caller, c.sharing = shared, news.SharedByProcesses
 	case session.SessionID() != "":
-		c.caller = service.HTTPCallerPrefix + session.SessionID()
+		c.caller = news.HTTPCallerPrefix + session.SessionID()
 	case isModern(ctx):
-		c.caller, c.sharing = shared, service.SharedByRequests
+		c.caller, c.sharing = shared, news.SharedByRequests
 	default:
 		c.caller = shared // it could have had a session, and chose to go without
 	}

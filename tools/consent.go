@@ -8,6 +8,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"dshmcp/internal/service"
+	"dshmcp/internal/service/listing"
 	"dshmcp/tools/transport"
 )
 
@@ -36,7 +37,7 @@ func (s *Server) askPerson(ctx context.Context, args service.Approval) (any, err
 	if err != nil {
 		return nil, err
 	}
-	task := service.RowOf(snapshot)
+	task := listing.RowOf(snapshot)
 	ask, err := service.PendingApproval(snapshot, args.ApprovalID)
 	if err != nil {
 		return nil, err

@@ -9,7 +9,7 @@ import (
 	"github.com/mattn/go-runewidth"
 
 	"dshmcp/internal/reply"
-	"dshmcp/internal/service"
+	"dshmcp/internal/service/listing"
 	"dshmcp/internal/ui/display"
 )
 
@@ -31,7 +31,7 @@ var errTooLongForForm = errors.New("the command is too long for this client's fo
 
 // consentForm has a required field, since some policies accept an empty form unasked.
 // Reject is first, because a bare Enter picks the first choice.
-func consentForm(task service.Row, ask reply.Ask, client string) (mcp.ElicitationParams, error) {
+func consentForm(task listing.Row, ask reply.Ask, client string) (mcp.ElicitationParams, error) {
 	rows := commandRows(ask.Command)
 	if len(rows) > formRows || (client == claudeCode && len(rows) > claudeFormRows) {
 		return mcp.ElicitationParams{}, errTooLongForForm

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"dshmcp/internal/reply"
-	"dshmcp/internal/service"
+	"dshmcp/internal/service/listing"
 )
 
 func TestAFormShowsAllOfACommandOrIsNotShown(t *testing.T) {
@@ -20,7 +20,7 @@ func TestAFormShowsAllOfACommandOrIsNotShown(t *testing.T) {
 		{"blank lines count", "codex", "ls" + strings.Repeat("\n", formRows) + "rm x", ""},
 		{"padding counts", "codex", "ls" + strings.Repeat(" ", formRows*formColumns) + "; rm x", ""},
 	} {
-		form, err := consentForm(service.Row{TaskName: "two\nlines"}, reply.Ask{Command: test.command}, test.client)
+		form, err := consentForm(listing.Row{TaskName: "two\nlines"}, reply.Ask{Command: test.command}, test.client)
 		_, rows, _ := strings.Cut(form.Message, "\n")
 		if rows != test.rows || errors.Is(err, errTooLongForForm) != (test.rows == "") {
 			t.Errorf("%s: got %q and %v, want %q", test.name, rows, err, test.rows)

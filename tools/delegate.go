@@ -1,12 +1,17 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
+	"dshmcp/actors/news"
 	"dshmcp/actors/status"
 	"dshmcp/internal/reply"
 	"dshmcp/internal/service"
+	"dshmcp/internal/service/listing"
+	"dshmcp/internal/service/planning"
+	"dshmcp/persistence/planstore"
 )
 
 const defaultListLimit = 60
@@ -21,7 +26,7 @@ func (s *Server) addDelegateTools() {
 	addTool(s, "dsh_poll", "Wait for one request's outcome, a report (messages), or a question or approval "+
 		"(waiting). pending, running and unknown are not final: poll again. So too while hasMoreMessages.",
 		reads, func(ctx context.Context, c *call, args service.Poll) (value any, err error) {
-			if service.IsPlanID(args.SessionID) {
+			if planstore.IsID(args.SessionID) {
 				value, c.delivery, err = svc.PollPlan(ctx, c.caller, args.SessionID, args.TimeoutMs, 0)
 			} else {
 				value, c.delivery, err = svc.Poll(ctx, c.caller, args, 0)
@@ -44,10 +49,10 @@ func (s *Server) addDelegateTools() {
 		reads, s.listSessions)
 	addTool(s, "dsh_models", "List the models and reasoning efforts that DSH offers.",
 		reads, func(ctx context.Context, _ *call, _ struct{}) (any, error) {
-			if err := svc.NeedDSH(ctx); err != nil {
+			if err := svc.Starter().NeedDSH(ctx); err != nil {
 				return nil, err
 			}
-			catalog, err := svc.Models(ctx)
+			catalog, err := svc.Models.Catalog(ctx)
 			return catalog.Fit(svc.Room(ctx)), err
 		})
 }
@@ -80,8 +85,8 @@ type awaitedReceipt struct {
 func (s *Server) delegate(ctx context.Context, c *call, args delegateArgs) (any, error) {
 	receipt, err := s.service.Delegate(ctx, c.caller, args.Delegation)
 	if err == nil && !receipt.Replayed {
-		s.service.Owe(c.caller, service.Debt{
-			Sharing: c.sharing, ID: receipt.SessionID, RequestID: receipt.RequestID,
+		s.service.Owe(c.caller, news.OwedOutcome{
+			Sharing: c.sharing, Subject: receipt.SessionID, RequestID: receipt.RequestID,
 			AfterMessageSeq: receipt.AfterMessageSeq,
 		})
 	}
@@ -112,7 +117,7 @@ func (s *Server) delegate(ctx context.Context, c *call, args delegateArgs) (any,
 }
 
 type listArgs struct {
-	service.Filter
+	listing.Filter
 	Limit *int `json:"limit" min:"1" doc:"Default 60."`
 }
 
@@ -128,23 +133,25 @@ type listedSession struct {
 	Worktree  *reply.Checkout `json:"worktree,omitempty"`
 }
 
-type listing struct {
+type sessionList struct {
 	// Count is the number of matches, which passes len(Items) when Truncated.
 	Count     int             `json:"count"`
 	Items     []listedSession `json:"items"`
 	Truncated bool            `json:"truncated,omitempty"`
 	// Plans are the latest. Their tasks are among the items.
-	Plans []service.ListedPlan `json:"plans,omitempty"`
+	Plans []planning.ListedPlan `json:"plans,omitempty"`
 }
 
 func (s *Server) listSessions(ctx context.Context, _ *call, args listArgs) (any, error) {
-	rows, err := s.service.List(ctx, args.Filter)
+	rows, err := s.service.Lister.List(ctx, args.Filter)
 	limit := defaultListLimit
 	if args.Limit != nil {
 		limit = *args.Limit
 	}
-	list := listing{Count: len(rows), Items: []listedSession{}, Truncated: true}
-	list.Plans = s.service.LatestPlans(ctx, args.Filter)
+	list := sessionList{Count: len(rows), Items: []listedSession{}, Truncated: true}
+	plans, plansErr := s.service.Lister.PlansOf(ctx, nil, args.Filter)
+	err = cmp.Or(err, plansErr)
+	list.Plans = planning.Latest(plans, s.service.Room(ctx)/2)
 	room := s.service.Room(ctx) - len(reply.Encode(list))
 	for _, row := range rows[:min(limit, len(rows))] {
 		item := listedSession{

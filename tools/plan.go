@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"dshmcp/actors/news"
 	"dshmcp/internal/plan"
 	"dshmcp/internal/reply"
 	"dshmcp/internal/service"
@@ -31,9 +32,9 @@ func (s *Server) addPlanTool() {
 }
 
 func (s *Server) plan(ctx context.Context, c *call, args planArgs) (any, error) {
-	receipt, err := s.service.SubmitPlan(ctx, c.caller, args.Spec)
+	receipt, err := s.service.Planner.Submit(ctx, c.caller, args.Spec)
 	if err == nil && !receipt.Replayed && args.PlanID == "" {
-		s.service.Owe(c.caller, service.Debt{Sharing: c.sharing, ID: receipt.PlanID})
+		s.service.Owe(c.caller, news.OwedOutcome{Sharing: c.sharing, Subject: receipt.PlanID})
 	}
 	if err != nil || !args.Wait {
 		return receipt, err

@@ -14,7 +14,7 @@ const shortestToken = 16
 
 func (s *Server) transport() *transport.Server {
 	return &transport.Server{
-		MCP: s.mcp, Log: s.service.Log(), Ledger: s.service, Follow: s.followTurns, Methods: s.taskMethods(),
+		MCP: s.mcp, Log: s.service.Log(), Ledger: s.service.Actors(), Follow: s.followTurns, Methods: s.taskMethods(),
 	}
 }
 

@@ -15,10 +15,12 @@ import (
 	"github.com/tidwall/gjson"
 	"go.uber.org/zap"
 
+	"dshmcp/actors/news"
 	"dshmcp/internal/base/lenient"
 	"dshmcp/internal/reply"
 	"dshmcp/internal/service"
 	"dshmcp/persistence"
+	"dshmcp/persistence/planstore"
 	"dshmcp/tools/codex"
 	"dshmcp/tools/direct"
 	"dshmcp/tools/transport"
@@ -112,7 +114,7 @@ var (
 type call struct {
 	// caller owns the cursors that the call reads and moves.
 	caller  string
-	sharing service.Sharing
+	sharing news.Sharing
 	request mcp.CallToolRequest
 	// meta is the request's _meta, and turn what Codex says there.
 	meta gjson.Result
@@ -175,7 +177,7 @@ func (s *Server) admit(ctx context.Context, args any) error {
 		}
 	}
 	// Every plan was made through dshmcp.
-	return s.driver.Admit(ctx, slices.DeleteFunc(ids, service.IsPlanID)...)
+	return s.driver.Admit(ctx, slices.DeleteFunc(ids, planstore.IsID)...)
 }
 
 // failure is worded as one, because Codex shows the model no sign of isError.

@@ -41,7 +41,7 @@ func offer[Args, Reply any](
 	if g.list(name) {
 		addStructured(g.server, name, description, does, func(ctx context.Context, _ *call, args Args) (Reply, error) {
 			if !does.readOnly {
-				if err := g.server.service.NeedDSH(ctx); err != nil {
+				if err := g.server.service.Starter().NeedDSH(ctx); err != nil {
 					return *new(Reply), err
 				}
 			}

@@ -5,6 +5,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"dshmcp/actors/news"
 	"dshmcp/internal/service"
 	"dshmcp/tools/transport"
 	"dshmcp/tools/wake"
@@ -24,7 +25,7 @@ func (s *Server) addWaitTool() {
 
 func (s *Server) wait(ctx context.Context, c *call, args waitArgs) (value any, err error) {
 	// The wake of a shared caller may be another conversation's.
-	if c.sharing == service.NotShared {
+	if c.sharing == news.NotShared {
 		s.waker.Replace(ctx, c.caller, args.Wait)
 	}
 	var bell wake.Bell

@@ -1,6 +1,11 @@
 package news
 
-import "time"
+import (
+	"time"
+
+	"dshmcp/actors/alarm"
+	"dshmcp/actors/status"
+)
 
 // hostGrace is how long a wait allows an unreachable DSH to return before it says unknown.
 const hostGrace = 5 * time.Second
@@ -25,4 +30,12 @@ func (o Outages) GraceEnd(request Request) time.Time {
 		return time.Time{}
 	}
 	return since.Add(hostGrace)
+}
+
+// IsLost notes a request, and reports whether it is unknown although DSH has had its time to return.
+func (o Outages) IsLost(request Request, clock *alarm.Alarm) bool {
+	o.Note(request, clock.Now)
+	graceEnd := o.GraceEnd(request)
+	clock.Add(graceEnd)
+	return request.Status == status.Unknown && !clock.Now.Before(graceEnd)
 }

@@ -22,6 +22,7 @@ type player struct {
 	sends    Sends
 	wait     *Wait
 	replies  int
+	owed     Owed
 }
 
 func newPlayer() scenario.Player {
@@ -62,10 +63,37 @@ func (p *player) play(words []string) (string, error) {
 		pause, err := time.ParseDuration(words[1])
 		p.now = p.now.Add(pause)
 		return p.look(), err
+	case "owed":
+		return p.playOwed(words[1], words[2:])
 	case "look":
 		return p.look(), nil
 	default:
 		return "", fmt.Errorf("unknown command %q", words)
+	}
+	return "", nil
+}
+
+func (p *player) playOwed(command string, words []string) (string, error) {
+	switch command {
+	case "add":
+		sharing := map[string]Sharing{"processes": SharedByProcesses, "requests": SharedByRequests}[words[1]]
+		p.owed.Add(OwedOutcome{Sharing: sharing, Subject: words[0][:1], RequestID: words[0]})
+	case "began":
+		p.owed.WaitBegan()
+	case "ended":
+		p.owed.WaitEnded(words, p.now)
+	case "after":
+		pause, err := time.ParseDuration(words[0])
+		p.now = p.now.Add(pause)
+		return "", err
+	case "due", "due-with-news":
+		var keys []string
+		for _, outcome := range p.owed.Due(Query{SessionIDs: words}, command == "due-with-news", p.now) {
+			keys = append(keys, outcome.Key())
+		}
+		return fmt.Sprint(keys), nil
+	default:
+		return "", fmt.Errorf("unknown command %q", command)
 	}
 	return "", nil
 }

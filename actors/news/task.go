@@ -31,6 +31,7 @@ type Task struct {
 
 // Request is a prompt and how it stands.
 type Request struct {
+	// Record has no State for a prompt that is known only from the log.
 	Record persistence.Request
 	status.View
 }

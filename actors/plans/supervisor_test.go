@@ -172,16 +172,16 @@ func TestOneSupervisorTakesAllOrdersAndThenLeaves(t *testing.T) {
 	if err := Run(h.ctx, h.options(1, nil)); !errors.Is(err, ErrSupervised) {
 		t.Errorf("a second supervisor gave %v", err)
 	}
-	noSuchProgram := []string{filepath.Join(h.dir, "missing")}
-	h.must(Summon(h.ctx, h.open(), h.dir, noSuchProgram))
+	summoner := &Summoner{StateDir: h.dir, Store: h.open(), Command: []string{filepath.Join(h.dir, "missing")}}
+	h.must(summoner.Summon(h.ctx))
 
 	h.must(h.open().Cancel(h.ctx, "plan-held", 1))
 	h.must(<-ended)
 	h.expect("plan-held", "map[cancelled:1]")
 	h.expect("plan-later", "map[completed:2]")
-	h.must(Summon(h.ctx, h.open(), h.dir, noSuchProgram))
+	h.must(summoner.Summon(h.ctx))
 	h.submit("plan-last", 1)
-	if err := Summon(h.ctx, h.open(), h.dir, noSuchProgram); err == nil {
+	if err := summoner.Summon(h.ctx); err == nil {
 		t.Error("no supervisor was started for an open plan")
 	}
 }

@@ -8,12 +8,13 @@ import (
 
 	"dshmcp/internal/reply"
 	"dshmcp/internal/service"
+	"dshmcp/internal/service/changes"
 	"dshmcp/internal/ui/display"
 )
 
 func (a *app) applyCommand() *cobra.Command {
 	// A person who names a task that did not complete gets a warning, not a refusal.
-	request := service.Application{Force: true}
+	request := changes.Application{Force: true}
 	var asJSON, again bool
 	cmd := &cobra.Command{
 		Use:   "apply ID...",
@@ -32,9 +33,9 @@ func (a *app) applyCommand() *cobra.Command {
 		ValidArgsFunction: a.completeTask,
 		RunE: a.withIDs(allArguments, func(cmd *cobra.Command, args []string, svc *service.Service) error {
 			request.SessionIDs = args
-			apply := svc.Apply
+			apply := svc.Changes.Apply
 			if again {
-				apply = svc.ApplyAgain
+				apply = svc.Changes.ApplyAgain
 			}
 			outcome, err := apply(cmd.Context(), request)
 			if asJSON {
@@ -75,7 +76,7 @@ func (a *app) printApplied(outcome reply.Applied, asked int) error {
 }
 
 func (a *app) discardCommand() *cobra.Command {
-	var request service.Discarding
+	var request changes.Discarding
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "discard ID...",
@@ -87,7 +88,7 @@ func (a *app) discardCommand() *cobra.Command {
 		ValidArgsFunction: a.completeTask,
 		RunE: a.withIDs(allArguments, func(cmd *cobra.Command, args []string, svc *service.Service) error {
 			request.SessionIDs = args
-			outcome, err := svc.Discard(cmd.Context(), request)
+			outcome, err := svc.Changes.Discard(cmd.Context(), request)
 			if asJSON {
 				err = errors.Join(err, a.out.JSON(outcome))
 			} else {

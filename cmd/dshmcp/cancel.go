@@ -8,7 +8,9 @@ import (
 
 	"dshmcp/internal/reply"
 	"dshmcp/internal/service"
+	"dshmcp/internal/service/listing"
 	"dshmcp/internal/ui/display"
+	"dshmcp/persistence/planstore"
 )
 
 // cancellations is what cancel prints as JSON.
@@ -51,7 +53,7 @@ func (a *app) cancelCommand() *cobra.Command {
 		ValidArgsFunction: a.completeTask,
 		RunE: a.withIDs(allArguments, func(cmd *cobra.Command, ids []string, svc *service.Service) (err error) {
 			if all {
-				if ids, err = svc.Stoppable(cmd.Context(), workspace); err != nil {
+				if ids, err = svc.Lister.Stoppable(cmd.Context(), workspace); err != nil {
 					return err
 				}
 			}
@@ -97,7 +99,7 @@ func (a *app) cancelEach(ctx context.Context, svc *service.Service, ids []string
 func distinct(ctx context.Context, svc *service.Service, given []string) (ids []string) {
 	seen := map[string]bool{}
 	for _, id := range given {
-		if task, err := svc.Resolve(ctx, id); err == nil {
+		if task, err := svc.Store().Resolve(ctx, id); err == nil {
 			id = task.SessionID
 		}
 		if !seen[id] {
@@ -108,8 +110,8 @@ func distinct(ctx context.Context, svc *service.Service, given []string) (ids []
 }
 
 func cancelOne(ctx context.Context, svc *service.Service, id string, clearQueue bool) (one stopped, err error) {
-	if service.IsPlanID(id) {
-		before, err := svc.CancelPlan(ctx, id)
+	if planstore.IsID(id) {
+		before, err := svc.Planner.Cancel(ctx, id)
 		one.SessionID, one.Accepted = before.ID, true
 		if before.Header.Status.Final() {
 			one.AlreadyEnded = string(before.Header.Status)
@@ -120,7 +122,7 @@ func cancelOne(ctx context.Context, svc *service.Service, id string, clearQueue 
 	if err != nil {
 		return one, err
 	}
-	if row := service.RowOf(before); row.Status.Final() && !row.Running && !service.IsAlive(before) {
+	if row := listing.RowOf(before); row.Status.Final() && !row.Running && !listing.IsAlive(before) {
 		one.AlreadyEnded = string(row.Status)
 	}
 	one.Cancelled, err = svc.Cancel(ctx, service.Cancellation{SessionID: id, ClearQueue: clearQueue})
@@ -128,7 +130,7 @@ func cancelOne(ctx context.Context, svc *service.Service, id string, clearQueue 
 }
 
 func (a *app) sayStopped(one stopped) {
-	switch isPlan := service.IsPlanID(one.SessionID); {
+	switch isPlan := planstore.IsID(one.SessionID); {
 	case isPlan && one.AlreadyEnded != "":
 		a.out.Say("Nothing was running in %s; the plan is %s.", one.SessionID, one.AlreadyEnded)
 	case isPlan:

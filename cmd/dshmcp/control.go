@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dshmcp/actors/news"
 	"dshmcp/internal/reply"
 	"dshmcp/internal/service"
 )
@@ -37,7 +38,7 @@ func (a *app) answerCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			answered, err := svc.Answer(cmd.Context(), service.TerminalCaller, answers)
+			answered, err := svc.Answer(cmd.Context(), news.TerminalCaller, answers)
 			switch {
 			case err != nil:
 				return err

@@ -11,6 +11,7 @@ import (
 	"dshmcp/actors/status"
 	"dshmcp/internal/service"
 	"dshmcp/internal/ui/display"
+	"dshmcp/persistence/planstore"
 )
 
 func (a *app) followCommand() *cobra.Command {
@@ -24,10 +25,10 @@ func (a *app) followCommand() *cobra.Command {
 		Args:              oneTask,
 		ValidArgsFunction: a.completeTask,
 		RunE: a.withIDs(firstArgument, func(cmd *cobra.Command, args []string, svc *service.Service) error {
-			if service.IsPlanID(args[0]) {
-				return a.followPlan(cmd.Context(), svc, args[0], planning{asJSON: f.asJSON})
+			if planstore.IsID(args[0]) {
+				return a.followPlan(cmd.Context(), svc, args[0], planFlags{asJSON: f.asJSON})
 			}
-			task, err := svc.Resolve(cmd.Context(), args[0])
+			task, err := svc.Store().Resolve(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}

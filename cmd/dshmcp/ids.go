@@ -55,7 +55,7 @@ func (a *app) completeTask(
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	complete := a.withService(func(cmd *cobra.Command, _ []string, svc *service.Service) error {
-		tasks, err := svc.Tasks(cmd.Context())
+		tasks, err := svc.Store().Tasks(cmd.Context())
 		slices.SortFunc(tasks, func(a, b persistence.Task) int { return int(b.ActiveAt - a.ActiveAt) })
 		for _, task := range tasks {
 			id := strings.TrimPrefix(task.SessionID, persistence.IDPrefix)

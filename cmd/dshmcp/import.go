@@ -12,6 +12,7 @@ import (
 
 	"dshmcp/internal/base/paths"
 	"dshmcp/internal/service"
+	"dshmcp/internal/setup/relay"
 )
 
 func (a *app) importCommand() *cobra.Command {
@@ -24,7 +25,7 @@ func (a *app) importCommand() *cobra.Command {
   dshmcp import ~/relay-state`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: a.withService(func(cmd *cobra.Command, args []string, svc *service.Service) (err error) {
-			dir := svc.RelayDir()
+			dir := importer(svc).DefaultDir()
 			if len(args) > 0 {
 				if dir, err = paths.Expand(args[0]); err != nil {
 					return err
@@ -33,7 +34,7 @@ func (a *app) importCommand() *cobra.Command {
 			if !asJSON {
 				return runImport(cmd, svc, dir)
 			}
-			imported, err := svc.Import(cmd.Context(), dir)
+			imported, err := importer(svc).Import(cmd.Context(), dir)
 			return errors.Join(err, a.out.JSON(imported))
 		}),
 	}
@@ -42,8 +43,8 @@ func (a *app) importCommand() *cobra.Command {
 }
 
 func runImport(cmd *cobra.Command, svc *service.Service, dir string) error {
-	imported, err := svc.Import(cmd.Context(), dir)
-	if err == nil || imported != (service.Imported{}) {
+	imported, err := importer(svc).Import(cmd.Context(), dir)
+	if err == nil || imported != (relay.Imported{}) {
 		fmt.Fprintf(cmd.OutOrStdout(), "Imported %d new tasks and %d new reports.\n", imported.Tasks, imported.Reports)
 	}
 	if imported.Preference {
@@ -54,7 +55,7 @@ func runImport(cmd *cobra.Command, svc *service.Service, dir string) error {
 
 // offerImport asks only on a terminal.
 func offerImport(cmd *cobra.Command, svc *service.Service) error {
-	count := svc.Unimported(cmd.Context())
+	count := importer(svc).Unimported(cmd.Context())
 	if count == 0 {
 		return nil
 	}
@@ -71,9 +72,13 @@ func offerImport(cmd *cobra.Command, svc *service.Service) error {
 	select {
 	case line := <-answered:
 		if strings.HasPrefix(strings.ToLower(strings.TrimSpace(line)), "y") {
-			return runImport(cmd, svc, svc.RelayDir())
+			return runImport(cmd, svc, importer(svc).DefaultDir())
 		}
 	case <-cmd.Context().Done():
 	}
 	return nil
+}
+
+func importer(svc *service.Service) *relay.Importer {
+	return relay.NewImporter(svc.Config(), svc.Store())
 }

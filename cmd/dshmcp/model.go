@@ -29,13 +29,13 @@ func (a *app) modelCommand() *cobra.Command {
 		return nil
 	}
 	show := a.withService(func(cmd *cobra.Command, _ []string, svc *service.Service) error {
-		return say(svc.ModelPreference(cmd.Context()))
+		return say(svc.Models.Preference(cmd.Context()))
 	})
 	save := a.withService(func(cmd *cobra.Command, _ []string, svc *service.Service) error {
-		return say(svc.SetModelPreference(cmd.Context(), choice))
+		return say(svc.Models.SetPreference(cmd.Context(), choice))
 	})
 	list := a.withService(func(cmd *cobra.Command, _ []string, svc *service.Service) error {
-		catalog, err := svc.Models(cmd.Context())
+		catalog, err := svc.Models.Catalog(cmd.Context())
 		if err != nil {
 			return err
 		} else if asJSON {

@@ -10,26 +10,28 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dshmcp/actors/news"
 	"dshmcp/internal/base/lenient"
 	"dshmcp/internal/plan"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/internal/reply"
 	"dshmcp/internal/service"
+	"dshmcp/internal/service/planning"
 	"dshmcp/internal/ui/display"
 )
 
 const planOutcomeHelp = "Exit status: 0 completed, 3 failed, 4 cancelled, 5 paused, 6 held up by DSH,\n" +
 	"9 completed with changed tests, 130 detached."
 
-// planning says what a command does once its plan is stored.
-type planning struct {
+// planFlags says what a command does once its plan is stored.
+type planFlags struct {
 	detach, asJSON bool
 	// answerOnly prints the answer of the plan's one task, as run does.
 	answerOnly bool
 }
 
 func (a *app) planCommand() *cobra.Command {
-	var p planning
+	var p planFlags
 	var dryRun bool
 	var workspace, resume string
 	cmd := &cobra.Command{
@@ -125,7 +127,7 @@ func readPlan(ctx context.Context, name string) (plan.Spec, error) {
 }
 
 func (a *app) tryPlan(ctx context.Context, svc *service.Service, spec plan.Spec, asJSON bool) error {
-	tried, notes, err := svc.TryPlan(ctx, spec)
+	tried, notes, err := svc.Planner.Try(ctx, spec)
 	if err != nil {
 		return err
 	}
@@ -148,8 +150,8 @@ func (a *app) tryPlan(ctx context.Context, svc *service.Service, spec plan.Spec,
 	return nil
 }
 
-func (a *app) submitPlan(ctx context.Context, svc *service.Service, spec plan.Spec, p planning) error {
-	receipt, err := svc.SubmitPlan(ctx, service.TerminalCaller, spec)
+func (a *app) submitPlan(ctx context.Context, svc *service.Service, spec plan.Spec, p planFlags) error {
+	receipt, err := svc.Planner.Submit(ctx, news.TerminalCaller, spec)
 	if err != nil {
 		return err
 	}
@@ -173,12 +175,12 @@ func (a *app) plansCommand() *cobra.Command {
 		Example: "  dshmcp plans\n  dshmcp show plan-51c0",
 		Args:    cobra.NoArgs,
 		RunE: a.withService(func(cmd *cobra.Command, _ []string, svc *service.Service) error {
-			records, err := svc.Plans().All(cmd.Context())
+			records, err := svc.Store().Plans().All(cmd.Context())
 			switch {
 			case err != nil:
 				return err
 			case asJSON:
-				return a.out.JSON(service.ListingOf(records))
+				return a.out.JSON(planning.ListingOf(records))
 			case len(records) == 0:
 				a.notes.Say("There are no plans yet. dshmcp plan FILE runs one.")
 			default:

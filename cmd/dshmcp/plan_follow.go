@@ -16,10 +16,10 @@ import (
 )
 
 // followPlan shows a plan until it has ended, or cannot go on without a person.
-func (a *app) followPlan(ctx context.Context, svc *service.Service, id string, p planning) error {
+func (a *app) followPlan(ctx context.Context, svc *service.Service, id string, p planFlags) error {
 	progress := a.notes.PlanProgress()
-	follower := svc.NewPlanFollower(progress.IsLive())
-	record, err := svc.FollowPlan(ctx, id, func(record planstore.Record) (done bool) {
+	follower := svc.Planner.NewFollower(progress.IsLive())
+	record, err := svc.Actors().ObservePlan(ctx, id, func(record planstore.Record) (done bool) {
 		if record.Header.Status.Final() || record.Header.Status == schedule.Waiting {
 			return true
 		}
@@ -36,14 +36,14 @@ func (a *app) followPlan(ctx context.Context, svc *service.Service, id string, p
 	if err := a.printOutcome(ctx, svc, record, p); err != nil {
 		return err
 	}
-	described, err := svc.DescribePlan(ctx, record)
+	described, err := svc.Planner.Describe(ctx, record)
 	if err != nil {
 		return err
 	}
 	return a.concludePlan(record, len(described.TestsChanged) > 0)
 }
 
-func (a *app) printOutcome(ctx context.Context, svc *service.Service, record planstore.Record, p planning) error {
+func (a *app) printOutcome(ctx context.Context, svc *service.Service, record planstore.Record, p planFlags) error {
 	if !p.answerOnly {
 		return a.showPlan(ctx, svc, record, p.asJSON)
 	}
@@ -73,11 +73,11 @@ func (a *app) printOutcome(ctx context.Context, svc *service.Service, record pla
 func describePlan(
 	ctx context.Context, svc *service.Service, record planstore.Record,
 ) (*reply.Plan, []reply.PlanRow, error) {
-	described, err := svc.DescribePlan(ctx, record)
+	described, err := svc.Planner.Describe(ctx, record)
 	if err != nil {
 		return nil, nil, err
 	}
-	rows, err := svc.PlanRows(ctx, record.ID)
+	rows, err := svc.Planner.Rows(ctx, record.ID)
 	return described, rows, err
 }
 
@@ -99,14 +99,14 @@ func (a *app) showPlan(ctx context.Context, svc *service.Service, record plansto
 
 // showPlanText is show for a plan's id. what is as in dsh_read, and empty for the plan itself.
 func (a *app) showPlanText(ctx context.Context, svc *service.Service, id, what string, asJSON bool) error {
-	record, err := svc.Plans().Resolve(ctx, id)
+	record, err := svc.Store().Plans().Resolve(ctx, id)
 	if err != nil {
 		return err
 	}
 	if what == "" {
 		return a.showPlan(ctx, svc, record, asJSON)
 	}
-	text, err := svc.PlanText(ctx, record, what)
+	text, err := svc.Planner.Text(ctx, record, what)
 	if err == nil {
 		_, err = io.WriteString(os.Stdout, display.Escape(text))
 	}

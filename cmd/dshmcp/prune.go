@@ -20,7 +20,7 @@ func (a *app) pruneCommand() *cobra.Command {
   dshmcp prune --older-than 12h`,
 		Args: cobra.NoArgs,
 		RunE: a.withService(func(cmd *cobra.Command, _ []string, svc *service.Service) error {
-			pruned, err := svc.Prune(cmd.Context(), time.Duration(age), dryRun)
+			pruned, err := svc.Changes.Prune(cmd.Context(), time.Duration(age), dryRun)
 			switch {
 			case asJSON && err == nil:
 				return a.out.JSON(pruned)

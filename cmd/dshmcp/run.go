@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"dshmcp/actors/news"
 	"dshmcp/internal/service"
 )
 
@@ -98,7 +99,7 @@ func (a *app) run(ctx context.Context, svc *service.Service, r running) (err err
 		d.Mode = "steer"
 	}
 	if r.check != "" {
-		return a.submitPlan(ctx, svc, planOfOne(d, r.check), planning{r.detach, r.asJSON, true})
+		return a.submitPlan(ctx, svc, planOfOne(d, r.check), planFlags{r.detach, r.asJSON, true})
 	}
 	// A continuation's earlier reports are not this request's news.
 	var reported int64
@@ -107,7 +108,7 @@ func (a *app) run(ctx context.Context, svc *service.Service, r running) (err err
 			reported = earlier.Mailbox.LastSeq()
 		}
 	}
-	receipt, err := svc.Delegate(ctx, service.TerminalCaller, d)
+	receipt, err := svc.Delegate(ctx, news.TerminalCaller, d)
 	if err != nil {
 		return err
 	}

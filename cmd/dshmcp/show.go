@@ -13,6 +13,7 @@ import (
 	"dshmcp/internal/ui/display"
 	"dshmcp/internal/ui/editor"
 	"dshmcp/logtail"
+	"dshmcp/persistence/planstore"
 )
 
 func (a *app) showCommand() *cobra.Command {
@@ -39,7 +40,7 @@ func (a *app) showCommand() *cobra.Command {
 			case markdown, open:
 				what = "transcript"
 			}
-			if service.IsPlanID(args[0]) && !strings.ContainsAny(args[0], `./\`) {
+			if planstore.IsID(args[0]) && !strings.ContainsAny(args[0], `./\`) {
 				return a.showPlanText(cmd.Context(), svc, args[0], what, asJSON)
 			}
 			snapshot, err := taskOrLog(cmd, svc, args[0])
@@ -52,7 +53,7 @@ func (a *app) showCommand() *cobra.Command {
 				a.out.Detail(svc.RecordOf(snapshot))
 				return nil
 			}
-			newest, _ := service.FindRequest(snapshot, "", nil)
+			newest, _ := snapshot.Find("")
 			text, err := svc.Text(cmd.Context(), snapshot, newest, what)
 			if err == nil && open {
 				return editor.Open(display.Escape(text))

@@ -33,7 +33,7 @@ func (a *app) superviseCommand() *cobra.Command {
 			work := worker.New(svc)
 			defer work.Close()
 			err := plans.Run(cmd.Context(), plans.Options{
-				StateDir: svc.Config().StateDir(), Store: svc.Plans(), Worker: work, Log: svc.Log(),
+				StateDir: svc.Config().StateDir(), Store: svc.Store().Plans(), Worker: work, Log: svc.Log(),
 				MaxRunning: currentMaxRunning(svc.Config()), Stay: stay,
 			})
 			switch {
@@ -71,8 +71,8 @@ func resumePlans(cmd *cobra.Command, svc *service.Service) {
 	if err != nil || cmd.Name() == superviseName {
 		return
 	}
-	svc.SuperviseWith([]string{executable, superviseName, "--home", svc.Config().Home})
-	if err := svc.SummonSupervisor(cmd.Context()); err != nil {
+	svc.Summoner.Command = []string{executable, superviseName, "--home", svc.Config().Home}
+	if err := svc.Summoner.Summon(cmd.Context()); err != nil {
 		svc.Log().Debug("no supervisor was started", zap.Error(err))
 	}
 }

@@ -8,10 +8,11 @@ import (
 
 	"dshmcp/actors/status"
 	"dshmcp/internal/service"
+	"dshmcp/internal/service/listing"
 )
 
 func (a *app) tasksCommand() *cobra.Command {
-	var filter service.Filter
+	var filter listing.Filter
 	var asJSON, watch bool
 	cmd := &cobra.Command{
 		Use:     "tasks",
@@ -25,7 +26,7 @@ func (a *app) tasksCommand() *cobra.Command {
 			if watch {
 				board := a.out.Board(asJSON)
 				defer board.Close()
-				if err := svc.WatchList(cmd.Context(), filter, board.Draw); cmd.Context().Err() == nil {
+				if err := svc.Lister.WatchList(cmd.Context(), filter, board.Draw); cmd.Context().Err() == nil {
 					return err
 				}
 				return nil
@@ -44,9 +45,9 @@ func (a *app) tasksCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) listTasks(ctx context.Context, svc *service.Service, filter service.Filter, asJSON bool) error {
+func (a *app) listTasks(ctx context.Context, svc *service.Service, filter listing.Filter, asJSON bool) error {
 	reading := a.notes.Counter("Reading the logs that have changed")
-	rows, err := svc.ListWithProgress(ctx, filter, reading.Show)
+	rows, err := svc.Lister.ListWithProgress(ctx, filter, reading.Show)
 	reading.Close()
 	if err != nil {
 		return err
@@ -54,7 +55,7 @@ func (a *app) listTasks(ctx context.Context, svc *service.Service, filter servic
 	if asJSON {
 		return a.out.JSON(rows)
 	}
-	plans, err := svc.PlansOf(ctx, rows, filter)
+	plans, err := svc.Lister.PlansOf(ctx, rows, filter)
 	switch {
 	case err != nil:
 		return err

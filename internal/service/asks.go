@@ -10,6 +10,7 @@ import (
 	"dshmcp/actors/status"
 	"dshmcp/internal/dsh/bridge"
 	"dshmcp/internal/reply"
+	"dshmcp/internal/service/listing"
 )
 
 // openWaits returns the approvals that hold a task, or else its questions.
@@ -35,7 +36,7 @@ func hasPrefix(id, typed string) bool {
 }
 
 func notWaiting(snapshot *actors.Snapshot, what string) error {
-	row := RowOf(snapshot)
+	row := listing.RowOf(snapshot)
 	return fmt.Errorf("the task has no %s; it is %s", what,
 		strings.TrimSuffix(string(row.Status)+": "+row.Attention, ": "))
 }

@@ -35,7 +35,7 @@ func (s *Service) keepSessionsChoices(ctx context.Context, sessionID string, d D
 
 // loggedChoices are the model that the session last used and the preset that it began with.
 func (s *Service) loggedChoices(ctx context.Context, sessionID string) (bridge.Choices, error) {
-	snapshot, err := s.Snapshot(ctx, sessionID)
+	snapshot, err := s.actors.Snapshot(ctx, sessionID)
 	if err != nil || snapshot.Header == nil {
 		return bridge.Choices{}, err
 	}

@@ -7,6 +7,7 @@ import (
 	"dshmcp/actors/command"
 	"dshmcp/actors/news"
 	"dshmcp/internal/dsh/bridge"
+	"dshmcp/persistence/planstore"
 )
 
 // Cancellation stops a task's work.
@@ -34,8 +35,8 @@ type Cancelled struct {
 
 // Cancel stops a task's work. Queued requests go on, parked ones too, unless they are cleared.
 func (s *Service) Cancel(ctx context.Context, c Cancellation) (Cancelled, error) {
-	if IsPlanID(c.SessionID) {
-		record, err := s.CancelPlan(ctx, c.SessionID)
+	if planstore.IsID(c.SessionID) {
+		record, err := s.Planner.Cancel(ctx, c.SessionID)
 		return Cancelled{SessionID: record.ID, Accepted: true}, err
 	}
 	return control(ctx, s, c.SessionID, func(ctx context.Context, sessionID string) (Cancelled, error) {
@@ -56,11 +57,6 @@ func (s *Service) Cancel(ctx context.Context, c Cancellation) (Cancelled, error)
 		}
 		return cancelled, err
 	})
-}
-
-// Stop is Cancel for a sender that has the session's whole id, and that bounds the wait itself.
-func (s *Service) Stop(ctx context.Context, cancel command.Cancel) (command.Cancelled, error) {
-	return s.actors.Cancel(ctx, cancel)
 }
 
 // Answers answer a task's open question.
@@ -136,7 +132,7 @@ func (s *Service) Approve(ctx context.Context, a Approval) (ApprovalState, error
 func control[Result any](
 	ctx context.Context, s *Service, id string, give func(ctx context.Context, sessionID string) (Result, error),
 ) (result Result, err error) {
-	task, err := s.Resolve(ctx, id)
+	task, err := s.store.Resolve(ctx, id)
 	if err != nil {
 		return result, err
 	}

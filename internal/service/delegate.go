@@ -5,11 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
-	"unicode"
 
+	"dshmcp/actors"
 	"dshmcp/actors/command"
 	"dshmcp/internal/base/paths"
 	"dshmcp/internal/reply"
@@ -20,7 +19,6 @@ import (
 const (
 	// MaxInstructionBytes is about a million tokens, more than a model's context holds.
 	MaxInstructionBytes = 4 << 20
-	maxNameLength       = 60
 )
 
 // Delegation is a request to be made.
@@ -58,7 +56,7 @@ func (s *Service) Delegate(ctx context.Context, caller string, d Delegation) (re
 	var sent command.Sent
 	ended := s.actors.Announce(caller, d.SessionID != "")
 	defer func() { ended(sent.Task.SessionID) }()
-	if err := s.NeedDSH(ctx); err != nil {
+	if err := s.starter.NeedDSH(ctx); err != nil {
 		return reply.Receipt{}, err
 	}
 
@@ -90,14 +88,15 @@ func (s *Service) sendFor(ctx context.Context, caller string, d Delegation) (com
 		Caller: caller, Task: task, Key: d.IdempotencyKey, Mode: cmp.Or(d.Mode, "queue"), Text: d.Instruction,
 		Delegation: &command.Delegation{
 			AgentPreset: d.AgentPreset, Worktree: d.Worktree, TitlePrefix: s.config.TitlePrefix,
-			From: d.From, Link: d.Link, Directory: s.directoryOf(ctx, task),
+			From: d.From, Link: d.Link, Directory: s.actors.DirectoryOf(ctx, task),
 			MaxTokens: d.MaxTokens, DeadlineMs: d.DeadlineMs, Permissions: d.Permissions,
 		},
 	}
 	if task.Takeover {
 		send.Delegation.HoldMs = int64(s.config.QuestionTimeoutMs)
 	}
-	send.Model, err = s.modelFor(ctx, d, route, task.SessionID == "")
+	choice := logtail.Route{Provider: d.Provider, Model: d.Model, ReasoningEffort: d.ReasoningEffort}
+	send.Model, err = s.Models.ForRequest(ctx, choice, route, task.SessionID == "")
 	send.Fingerprint = fingerprint(d, send)
 	return send, err
 }
@@ -129,7 +128,7 @@ func (s *Service) target(ctx context.Context, d Delegation) (task persistence.Ta
 			Name: s.taskName(cmp.Or(d.TaskName, d.Instruction)), Origin: persistence.Created,
 			CreatedAt: time.Now().UnixMilli(),
 		}
-		task.Workspace, err = s.newWorkspace(d.Workspace)
+		task.Workspace, err = s.config.NewWorkspace(d.Workspace)
 		return task, route, err
 	}
 
@@ -151,7 +150,7 @@ func (s *Service) target(ctx context.Context, d Delegation) (task persistence.Ta
 		if err != nil {
 			return task, route, err
 		}
-		directory, _, err := s.checkouts.Placement(task)
+		directory, _, err := actors.Placement(task)
 		if err != nil {
 			return task, route, err
 		}
@@ -164,38 +163,16 @@ func (s *Service) target(ctx context.Context, d Delegation) (task persistence.Ta
 	return task, route, err
 }
 
-// newWorkspace is the directory of a new task or plan: the given one, else the default, else the server's.
-func (s *Service) newWorkspace(given string) (workspace string, err error) {
-	workspace = cmp.Or(given, s.config.DefaultWorkspace)
-	if workspace == "" {
-		if workspace, err = os.Getwd(); err != nil {
-			return "", fmt.Errorf("workspace was omitted and the server's directory is gone: %w", err)
-		}
-		if isLoginDirectory(workspace) {
-			return "", errors.New("workspace is required: this server runs on another machine, by ssh, so give the " +
-				"project's absolute path there (the user can also set default_workspace there)")
-		}
-	}
-	return paths.Directory("workspace", workspace)
-}
-
-// isLoginDirectory reports whether ssh chose the server's directory, which is then no project but the user's home.
-// An agent that worked there could write to all of it, dshmcp's settings included.
-func isLoginDirectory(dir string) bool {
-	home, err := os.UserHomeDir()
-	return err == nil && os.Getenv("SSH_CONNECTION") != "" && os.Getenv("SSH_TTY") == "" && paths.Same(dir, home)
-}
-
 // Adopt returns the task for any DSH session. One that is not a task yet is recorded as one by its first request.
 func (s *Service) Adopt(ctx context.Context, id string) (task persistence.Task, err error) {
-	task, err = s.Resolve(ctx, id)
+	task, err = s.store.Resolve(ctx, id)
 	unknown := errors.Is(err, persistence.ErrNoTask)
 	if unknown {
 		task.SessionID = id
 	} else if err != nil {
 		return task, err
 	}
-	snapshot, readErr := s.Snapshot(ctx, task.SessionID)
+	snapshot, readErr := s.actors.Snapshot(ctx, task.SessionID)
 	if readErr != nil {
 		return task, readErr
 	}
@@ -215,16 +192,6 @@ func (s *Service) Adopt(ctx context.Context, id string) (task persistence.Task, 
 	return task, nil
 }
 
-// taskName is the first line of a text, without the title prefix or control codes.
-func (s *Service) taskName(text string) string {
-	line, _, _ := strings.Cut(strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(text), s.config.TitlePrefix)), "\n")
-	words := strings.FieldsFunc(reply.Clip(line, 8*maxNameLength), func(r rune) bool {
-		return unicode.IsSpace(r) || unicode.IsControl(r) || r == '\ufeff'
-	})
-	name := []rune(strings.Join(words, " "))
-	return cmp.Or(strings.TrimSpace(string(name[:min(len(name), maxNameLength)])), "task")
-}
-
 // CheckLength refuses a prompt's text that is over MaxInstructionBytes, by its argument's name.
 func CheckLength(argument, text string) error {
 	if len(text) > MaxInstructionBytes {
@@ -233,3 +200,5 @@ func CheckLength(argument, text string) error {
 	}
 	return nil
 }
+
+func (s *Service) taskName(text string) string { return reply.TaskName(text, s.config.TitlePrefix) }

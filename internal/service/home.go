@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"dshmcp/internal/dsh/bridge"
+	"dshmcp/internal/dsh/launch"
 )
 
 // GlanceAtHosts is SurveyHosts for a page that asks every second.
@@ -20,3 +21,6 @@ func (s *Service) SurveyHosts(ctx context.Context) (running []bridge.Identity, s
 func (s *Service) CheckDatabase(ctx context.Context) (path string, err error) {
 	return s.store.Path(), s.store.Check(ctx)
 }
+
+// Starter starts DSH by the setting dsh_command.
+func (s *Service) Starter() *launch.Starter { return s.starter }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"dshmcp/internal/service/listing"
 	"dshmcp/persistence"
 	"dshmcp/persistence/planstore"
 )
@@ -39,7 +40,7 @@ func (s *Service) named(ctx context.Context, given string) (ids []string, err er
 	// A name was tidied and cut short when it was stored, so the same is done to this one.
 	name := s.taskName(given)
 	var plans []planstore.Record
-	if plans, err = s.PlansOf(ctx, nil, Filter{}); err != nil {
+	if plans, err = s.Lister.PlansOf(ctx, nil, listing.Filter{}); err != nil {
 		return nil, err
 	}
 	for _, plan := range plans {
@@ -57,7 +58,7 @@ func (s *Service) named(ctx context.Context, given string) (ids []string, err er
 		return tasks, err
 	}
 	// A plan of one task shares its name with that task, and stands for it.
-	places, err := s.plans.Places(ctx)
+	places, err := s.store.Plans().Places(ctx)
 	tasks = slices.DeleteFunc(tasks, func(id string) bool { return slices.Contains(ids, places[id].PlanID) })
 	return append(ids, tasks...), err
 }

@@ -9,6 +9,7 @@ import (
 	"dshmcp/actors/status"
 	"dshmcp/internal/reply"
 	"dshmcp/internal/service/transcript"
+	"dshmcp/persistence/planstore"
 )
 
 // Read asks for a page of a long text.
@@ -29,22 +30,21 @@ type Page struct {
 
 // Read returns the page at an offset, which counts UTF-8 bytes.
 func (s *Service) Read(ctx context.Context, r Read) (Page, error) {
-	if IsPlanID(r.SessionID) {
+	if planstore.IsID(r.SessionID) {
 		return s.readPlan(ctx, r)
 	}
-	task, err := s.Resolve(ctx, r.SessionID)
+	task, err := s.store.Resolve(ctx, r.SessionID)
 	if err != nil {
 		return Page{}, err
 	}
-	snapshot, err := s.Snapshot(ctx, task.SessionID)
+	snapshot, err := s.actors.Snapshot(ctx, task.SessionID)
 	if err != nil {
 		return Page{}, err
 	}
-	work, err := snapshot.News().FindWork(r.RequestID)
+	request, err := snapshot.News().FindWork(r.RequestID)
 	if err != nil {
 		return Page{}, err
 	}
-	request := actors.Request(work)
 	rest, err := s.textFrom(ctx, snapshot, request, r)
 	if err != nil {
 		return Page{}, err
@@ -53,11 +53,11 @@ func (s *Service) Read(ctx context.Context, r Read) (Page, error) {
 }
 
 func (s *Service) readPlan(ctx context.Context, r Read) (Page, error) {
-	record, err := s.plans.Resolve(ctx, r.SessionID)
+	record, err := s.store.Plans().Resolve(ctx, r.SessionID)
 	if err != nil {
 		return Page{}, err
 	}
-	text, err := s.PlanText(ctx, record, r.What)
+	text, err := s.Planner.Text(ctx, record, r.What)
 	if err != nil {
 		return Page{}, err
 	}
@@ -114,9 +114,9 @@ func (s *Service) Text(
 ) (string, error) {
 	switch what {
 	case "diff":
-		return s.diff(ctx, snapshot.Task, request)
+		return s.actors.Diff(ctx, snapshot.Task, request)
 	case "unapplied":
-		return s.unapplied(ctx, snapshot)
+		return s.Changes.Unapplied(ctx, snapshot)
 	case "commands":
 		return commandsText(snapshot, request)
 	}

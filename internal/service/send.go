@@ -7,6 +7,7 @@ import (
 
 	"dshmcp/actors/command"
 	"dshmcp/actors/status"
+	"dshmcp/internal/checkout"
 	"dshmcp/internal/dsh/bridge"
 	"dshmcp/internal/reply"
 	"dshmcp/persistence"
@@ -41,20 +42,12 @@ func (s *Service) Send(ctx context.Context, p Prompt) (reply.Receipt, error) {
 // send adds the time zone. Without TZ the plugin takes DSH's, which is this machine's.
 func (s *Service) send(send command.Send) (command.Sent, error) {
 	send.TimeZone = strings.TrimPrefix(os.Getenv("TZ"), ":")
-	return s.Dispatch(send)
-}
-
-// Dispatch delivers a prompt whose terms its sender has settled, as a plan does, exactly once.
-func (s *Service) Dispatch(send command.Send) (command.Sent, error) { return s.actors.Send(send) }
-
-// RequestUnder returns the request that was made under a key, or nil.
-func (s *Service) RequestUnder(ctx context.Context, key string) (*persistence.Request, error) {
-	return s.actors.RequestUnder(ctx, key)
+	return s.actors.Send(send)
 }
 
 // WasSent reports whether DSH already has the prompt with this Key.
 func (s *Service) WasSent(ctx context.Context, key string) (bool, error) {
-	request, err := s.RequestUnder(ctx, key)
+	request, err := s.actors.RequestUnder(ctx, key)
 	return request != nil && request.State == persistence.Sent, err
 }
 
@@ -81,13 +74,32 @@ func (s *Service) receipt(ctx context.Context, caller string, sent command.Sent)
 }
 
 func (s *Service) statusOf(ctx context.Context, request persistence.Request) status.Status {
-	snapshot, err := s.Snapshot(ctx, request.SessionID)
+	snapshot, err := s.actors.Snapshot(ctx, request.SessionID)
 	if err != nil {
 		return status.Unknown
 	}
-	current, err := FindRequest(snapshot, request.ID, nil)
+	current, err := snapshot.Find(request.ID)
 	if err != nil {
 		return status.Unknown
 	}
 	return current.Status
+}
+
+// addWorktreeTo names the task's worktree in a receipt, and in its first what the worktree lacks.
+func (s *Service) addWorktreeTo(receipt *reply.Receipt, task persistence.Task, isFirst bool) {
+	worktree, err := checkout.DecodeWorktree(task.Worktree)
+	var notes []string
+	if worktree != nil {
+		receipt.Worktree = &reply.Checkout{Path: worktree.Path, Branch: worktree.Branch}
+	}
+	if worktree != nil && isFirst {
+		notes, _, err = s.git.Notes(*worktree)
+	}
+	if err != nil {
+		notes = append(notes, err.Error())
+	}
+	room := s.config.MaxReplyBytes / 4
+	for _, note := range notes {
+		receipt.Notes = append(receipt.Notes, reply.Clip(note, room/len(notes)))
+	}
 }

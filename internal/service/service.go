@@ -5,70 +5,77 @@ package service
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"path/filepath"
 	"sync"
 	"time"
 
 	"go.uber.org/zap"
-	"golang.org/x/sync/singleflight"
 
 	"dshmcp/actors"
+	"dshmcp/actors/news"
+	"dshmcp/actors/plans"
 	"dshmcp/internal/checkout"
 	"dshmcp/internal/config"
 	"dshmcp/internal/dsh/bridge"
 	"dshmcp/internal/dsh/launch"
+	"dshmcp/internal/dsh/models"
 	"dshmcp/internal/reply"
+	"dshmcp/internal/service/changes"
+	"dshmcp/internal/service/listing"
+	"dshmcp/internal/service/planning"
 	"dshmcp/internal/service/transcript"
 	"dshmcp/persistence"
-	"dshmcp/persistence/planstore"
 )
 
-// Service serves one DSH home.
+// Service serves one DSH home. Its own methods delegate, wait, control and read; the rest is in its parts.
 type Service struct {
-	config *config.Config
-	store  *persistence.Store
-	hosts  *bridge.Hosts
-	actors *actors.System
-	log    *zap.Logger
+	Lister   *listing.Lister
+	Planner  *planning.Planner
+	Changes  *changes.Keeper
+	Models   *models.Picker
+	Summoner *plans.Summoner
 
-	// catalogs lets a burst of delegations that name a model share one call to DSH.
-	catalogs    singleflight.Group
+	config  *config.Config
+	store   *persistence.Store
+	hosts   *bridge.Hosts
+	actors  *actors.System
+	git     *checkout.Manager
+	starter *launch.Starter
+	log     *zap.Logger
+
 	transcripts transcript.Pager
-	git         *checkout.Manager
-	checkouts   *checkouts
-	plans       *planstore.Store
 	// consents holds the key by which the plugin believes this process that a person has consented.
 	consents *bridge.Toolsets
-	starter  *launch.Starter
-	// supervise is the command that starts a supervisor.
-	supervise []string
-	// accounts holds an *account for each shared caller, and namedHeirs each pair that has been stored.
-	accounts, namedHeirs sync.Map
+	// owed is by shared caller, under the lock owing.
+	owed  map[string]*news.Owed
+	owing sync.Mutex
+	// namedHeirs holds each pair of heir and caller that has been stored.
+	namedHeirs sync.Map
 }
 
-// New starts the actors. It touches neither the disk nor DSH until it is used.
+// New puts the parts together. It touches neither the disk nor DSH until it is used.
 func New(cfg *config.Config, log *zap.Logger) *Service {
-	s := &Service{config: cfg, store: persistence.New(cfg.StateDir()), log: log}
-	s.git, s.plans = checkout.New(cfg.Home, cfg.StateDir()), s.store.Plans()
-	s.git.WorktreeRoot, s.git.AskSandbox = cfg.WorktreeRoot, s.askSandbox
-	s.hosts = bridge.NewHosts(cfg.StateDir(), s.whyNoHost)
+	s := &Service{config: cfg, store: persistence.New(cfg.StateDir()), log: log, owed: map[string]*news.Owed{}}
+	s.hosts = bridge.NewHosts(cfg.StateDir(), func() string { return s.starter.WhyNoHost() })
 	s.hosts.PreferredWebPort = cfg.PreferredWebPort
 	s.starter = launch.New(cfg, s.hosts)
-	s.checkouts = &checkouts{service: s}
+	s.starter.Log = log
+	s.git = checkout.New(cfg.Home, cfg.StateDir())
+	s.Summoner = &plans.Summoner{StateDir: cfg.StateDir(), Store: s.store.Plans()}
 	s.actors = actors.Start(actors.Options{
-		SessionsDir: s.SessionsDir(),
-		Store:       s.store,
-		Hosts:       s.hosts,
-		Log:         log,
-		CallTimeout: s.callTimeout(),
-		Measure:     s.measure,
-		Checkouts:   s.checkouts,
-		Plans:       &planSource{service: s},
+		SessionsDir: filepath.Join(cfg.Home, "sessions"), Store: s.store, Hosts: s.hosts, Log: log,
+		CallTimeout: s.callTimeout(), Git: s.git, Summoner: s.Summoner,
 	})
+	s.git.WorktreeRoot, s.git.AskSandbox = cfg.WorktreeRoot, s.actors.AskSandbox
 	s.consents = s.NewToolsets()
+
+	s.Lister = listing.New(s.store, s.actors, s.git, log)
+	s.Changes = changes.New(s.store, s.actors, s.git, log)
+	s.Models = models.NewPicker(s.actors.Plugin(), s.store)
+	s.Planner = &planning.Planner{Parts: planning.Parts{
+		Config: cfg, Store: s.store.Plans(), Actors: s.actors, Git: s.git, Models: s.Models, Starter: s.starter,
+		Summoner: s.Summoner, Changes: s.Changes, Log: log,
+	}}
 	return s
 }
 
@@ -76,7 +83,6 @@ func New(cfg *config.Config, log *zap.Logger) *Service {
 func (s *Service) Close() {
 	s.consents.Close()
 	s.actors.Close()
-	s.checkouts.close()
 	// Closing waits for a statement that another process is holding up; exiting must not.
 	closed := make(chan error, 1)
 	go func() { closed <- s.store.Close() }()
@@ -92,38 +98,18 @@ func (s *Service) Config() *config.Config { return s.config }
 // Store is the home's records.
 func (s *Service) Store() *persistence.Store { return s.store }
 
+// Actors is the process's tree of actors.
+func (s *Service) Actors() *actors.System { return s.actors }
+
 // Log is the process's logger.
 func (s *Service) Log() *zap.Logger { return s.log }
-
-// SessionsDir is DSH's default place for logs.
-func (s *Service) SessionsDir() string { return filepath.Join(s.config.Home, "sessions") }
 
 func (s *Service) callTimeout() time.Duration {
 	return time.Duration(s.config.CallTimeoutMs) * time.Millisecond
 }
 
-// Resolve finds a task by its id, an alias or a unique prefix.
-func (s *Service) Resolve(ctx context.Context, id string) (persistence.Task, error) {
-	task, err := s.store.Resolve(ctx, id)
-	if errors.Is(err, persistence.ErrNoTask) {
-		return task, fmt.Errorf("sessionId %q: %w; dsh_list_sessions or dshmcp tasks lists them", reply.Clip(id, 100), err)
-	}
-	return task, err
-}
-
 // Plugin is the typed calls to the plugin inside DSH.
 func (s *Service) Plugin() bridge.Plugin { return s.actors.Plugin() }
-
-// PatientPlugin is Plugin for calls that may take long. Only their context bounds them.
-func (s *Service) PatientPlugin() bridge.Plugin {
-	return bridge.Plugin{Carrier: patientCarrier{s.actors}}
-}
-
-type patientCarrier struct{ actors *actors.System }
-
-func (c patientCarrier) Call(ctx context.Context, method string, params, out any) error {
-	return c.actors.CallUntilDone(ctx, method, params, out)
-}
 
 // Git is the home's worktrees, snapshots and merges.
 func (s *Service) Git() *checkout.Manager { return s.git }
@@ -137,9 +123,4 @@ func (s *Service) warn(what string, err error) {
 	if err != nil {
 		s.log.Warn(what, zap.Error(err))
 	}
-}
-
-// decodeStored reads a JSON column, and reports whether it held a value.
-func decodeStored(stored string, out any) bool {
-	return stored != "" && json.Unmarshal([]byte(stored), out) == nil
 }

@@ -28,14 +28,6 @@ func (s *Service) SessionID(ctx context.Context, given string) (string, error) {
 	return task.SessionID, err
 }
 
-// Task returns the task with exactly this id, or persistence.ErrNoTask.
-func (s *Service) Task(ctx context.Context, sessionID string) (persistence.Task, error) {
-	return s.store.Task(ctx, sessionID)
-}
-
-// Tasks returns every task's record.
-func (s *Service) Tasks(ctx context.Context) ([]persistence.Task, error) { return s.store.Tasks(ctx) }
-
 // Own records a session that a toolset has just made, as a task with no request.
 func (s *Service) Own(ctx context.Context, task persistence.Task) error {
 	task.Origin, task.CreatedAt = persistence.Opened, time.Now().UnixMilli()
@@ -44,7 +36,7 @@ func (s *Service) Own(ctx context.Context, task persistence.Task) error {
 
 // PickModel chooses the model for a session's later calls, and leaves the user's default as it is.
 func (s *Service) PickModel(ctx context.Context, sessionID string, choice logtail.Route) (logtail.Route, error) {
-	catalog, err := s.Models(ctx)
+	catalog, err := s.Models.Catalog(ctx)
 	if err != nil {
 		return choice, err
 	}

@@ -8,24 +8,16 @@ import (
 	"strings"
 	"time"
 
-	"dshmcp/actors"
 	"dshmcp/actors/news"
 	"dshmcp/actors/status"
 	"dshmcp/internal/base/paths"
 	"dshmcp/internal/reply"
 	"dshmcp/persistence"
+	"dshmcp/persistence/planstore"
 )
 
-const (
-	// MaxWait is the default and the cap of a wait.
-	MaxWait = 600 * time.Second
-	// TerminalCaller keeps a person's requests apart from every MCP client's.
-	TerminalCaller = "terminal"
-	// PromptCaller owns the requests whose outcome goes out in their own reply, and so is no news for dsh_wait.
-	PromptCaller = "session_prompt"
-	// HTTPCallerPrefix starts the name of each caller that is an HTTP session.
-	HTTPCallerPrefix = "http "
-)
+// MaxWait is the default and the cap of a wait.
+const MaxWait = 600 * time.Second
 
 func waitTimeout(ms *int64) time.Duration {
 	if ms == nil || *ms > MaxWait.Milliseconds() {
@@ -61,7 +53,7 @@ func (p Poll) subject() *news.Poll {
 func (s *Service) Poll(
 	ctx context.Context, caller string, p Poll, reserve int,
 ) (*reply.Update, persistence.Told, error) {
-	task, err := s.Resolve(ctx, p.SessionID)
+	task, err := s.store.Resolve(ctx, p.SessionID)
 	if err != nil {
 		return nil, persistence.Told{}, err
 	}
@@ -75,7 +67,7 @@ func (s *Service) Poll(
 	if err != nil {
 		return nil, persistence.Told{}, err
 	}
-	updates.Tasks[0].Worktree = s.Standing(updates.Tasks[0].Worktree)
+	updates.Tasks[0].Worktree = s.Lister.Standing(updates.Tasks[0].Worktree)
 	return updates.Tasks[0], deliveryOf(updates, tellings), nil
 }
 
@@ -143,14 +135,14 @@ func (s *Service) wait(
 		return reply.Updates{}, persistence.Told{}, err
 	}
 	for _, update := range updates.Tasks {
-		update.Worktree = s.Standing(update.Worktree)
+		update.Worktree = s.Lister.Standing(update.Worktree)
 	}
 	if query.OnOwnTasks() && updates.Remaining == 0 {
 		// Another process may have taken a delegation of this caller's since the wait last looked.
 		updates.Remaining, _ = s.store.CountUndone(ctx, caller)
 	}
 	if updates.Remaining == 0 {
-		s.payDebts(ctx, query, &updates, &delivery)
+		s.addOwed(ctx, query, &updates, &delivery)
 	}
 	if query.OnOwnTasks() && updates.Remaining == 0 && len(updates.Tasks)+len(updates.Plans) == 0 {
 		updates.Elsewhere = s.countElsewhere(ctx, caller)
@@ -170,7 +162,7 @@ func (s *Service) resolveAll(ctx context.Context, ids []string) (sessionIDs, pla
 		case err != nil:
 			return nil, nil, err
 		case seen[whole]:
-		case IsPlanID(whole):
+		case planstore.IsID(whole):
 			planIDs = append(planIDs, whole)
 		default:
 			sessionIDs = append(sessionIDs, whole)
@@ -182,11 +174,11 @@ func (s *Service) resolveAll(ctx context.Context, ids []string) (sessionIDs, pla
 
 // wholeID finds a task or a plan by an alias or a prefix.
 func (s *Service) wholeID(ctx context.Context, id string) (string, error) {
-	if IsPlanID(id) {
-		record, err := s.plans.Resolve(ctx, id)
+	if planstore.IsID(id) {
+		record, err := s.store.Plans().Resolve(ctx, id)
 		return record.ID, err
 	}
-	task, err := s.Resolve(ctx, id)
+	task, err := s.store.Resolve(ctx, id)
 	return task.SessionID, err
 }
 
@@ -202,7 +194,7 @@ func (s *Service) countElsewhere(ctx context.Context, caller string) int {
 	open := map[string]bool{}
 	for _, task := range untold {
 		// Nothing is stored of what these two have been shown, so their tasks count only while they run.
-		keepsNoCursor := task.Caller == TerminalCaller || task.Caller == PromptCaller
+		keepsNoCursor := task.Caller == news.TerminalCaller || task.Caller == news.PromptCaller
 		seen := keepsNoCursor && status.Status(task.Status).Final()
 		isNear := paths.Within(here, task.Workspace) || paths.Within(task.Workspace, here)
 		// A session may follow one that has ended, and an HTTP server's directory says nothing of its clients'.
@@ -213,27 +205,10 @@ func (s *Service) countElsewhere(ctx context.Context, caller string) int {
 	return len(open)
 }
 
-func isSession(caller string) bool { return strings.HasPrefix(caller, HTTPCallerPrefix) }
+func isSession(caller string) bool { return strings.HasPrefix(caller, news.HTTPCallerPrefix) }
 
 func deliveryOf(updates reply.Updates, tellings []persistence.Telling) persistence.Told {
 	repeats := slices.ContainsFunc(updates.Tasks, func(update *reply.Update) bool { return update.Repeated })
 	repeats = repeats || slices.ContainsFunc(updates.Plans, func(plan *reply.Plan) bool { return plan.Repeated })
 	return persistence.Told{Tellings: tellings, Repeats: repeats}
-}
-
-// Confirm notes that replies have arrived. Any other is told again on its caller's next connection.
-func (s *Service) Confirm(tellings []persistence.Telling) { s.actors.Confirm(tellings) }
-
-// Disown makes the news of a reply untold again, since it was not written or its client ignores it.
-func (s *Service) Disown(tellings []persistence.Telling) { s.actors.Disown(tellings) }
-
-// FindRequest picks a request by id, else by baselineSeq, else the newest.
-func FindRequest(snapshot *actors.Snapshot, requestID string, baselineSeq *int64) (actors.Request, error) {
-	request, err := snapshot.News().Find(requestID, baselineSeq)
-	return actors.Request(request), err
-}
-
-// StateOf describes a request in full, with no limit on size.
-func StateOf(snapshot *actors.Snapshot, request actors.Request) reply.State {
-	return reply.StateOf(snapshot.News(), news.Request(request))
 }

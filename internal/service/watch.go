@@ -11,6 +11,8 @@ import (
 	"dshmcp/actors/status"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/internal/reply"
+	"dshmcp/internal/service/planning"
+	"dshmcp/persistence/planstore"
 )
 
 // Watch is a person's wait on some tasks and plans. Unlike Wait, it tells no news and moves no caller's cursor.
@@ -64,14 +66,15 @@ func (s *Service) Watch(ctx context.Context, w Watch) (Watched, error) {
 	var watched Watched
 	var plansErr error
 	outages := news.Outages{}
-	plans := planWatcher{service: s, planIDs: planIDs, plans: []WatchedPlan{}}
-	_, err = s.Observe(ctx, sessionIDs, func(clock *alarm.Alarm, snapshots []*actors.Snapshot) (done bool) {
-		if plansErr = plans.lookIfDue(ctx, clock); plansErr != nil {
-			return true
-		}
-		watched = Watched{Tasks: make([]WatchedTask, len(snapshots)), Plans: plans.plans}
-		for i, snapshot := range snapshots {
+	_, err = s.actors.ObserveSubjects(ctx, sessionIDs, planIDs, func(clock *alarm.Alarm, sight actors.Sight) (done bool) {
+		watched = Watched{Tasks: make([]WatchedTask, len(sight.Tasks)), Plans: make([]WatchedPlan, len(sight.Plans))}
+		for i, snapshot := range sight.Tasks {
 			watched.Tasks[i] = watchedTask(snapshot, outages, clock)
+		}
+		for i, record := range sight.Plans {
+			if watched.Plans[i], plansErr = s.watchedPlan(ctx, record); plansErr != nil {
+				return true
+			}
 		}
 		clock.Add(deadline)
 		return watched.conclude(w.Any, !deadline.IsZero() && !clock.Now.Before(deadline))
@@ -80,7 +83,7 @@ func (s *Service) Watch(ctx context.Context, w Watch) (Watched, error) {
 		return Watched{}, plansErr
 	}
 	for i, task := range watched.Tasks {
-		watched.Tasks[i].Worktree = s.Standing(task.Worktree)
+		watched.Tasks[i].Worktree = s.Lister.Standing(task.Worktree)
 	}
 	return watched, err
 }
@@ -103,19 +106,16 @@ func (w *Watched) conclude(anyWillDo, expired bool) (done bool) {
 }
 
 func watchedTask(snapshot *actors.Snapshot, outages news.Outages, clock *alarm.Alarm) WatchedTask {
-	request, _ := FindRequest(snapshot, "", nil)
-	unsettled := func(r actors.Request) bool { return !news.Request(r).Settled() }
+	request, _ := snapshot.Find("")
+	unsettled := func(r actors.Request) bool { return !r.Settled() }
 	if i := slices.IndexFunc(snapshot.Requests, holdsForPerson); i >= 0 {
 		request = snapshot.Requests[i]
 	} else if current, found := snapshot.Current(); found {
 		request = current
 	}
-	outages.Note(news.Request(request), clock.Now)
-	graceEnd := outages.GraceEnd(news.Request(request))
-	clock.Add(graceEnd)
-	lost := request.Status == status.Unknown && !clock.Now.Before(graceEnd)
+	lost := outages.IsLost(request, clock)
 
-	task := WatchedTask{State: StateOf(snapshot, request)}
+	task := WatchedTask{State: snapshot.State(request)}
 	task.TaskName = snapshot.Task.Name
 	task.Over = lost || !slices.ContainsFunc(snapshot.Requests, unsettled)
 	task.NeedsYou = holdsForPerson(request)
@@ -128,55 +128,20 @@ func holdsForPerson(request actors.Request) bool {
 	return request.PendingReason == status.Parked || slices.ContainsFunc(request.Waits, holdsUp)
 }
 
-// planWatcher looks at some plans every followInterval.
-type planWatcher struct {
-	service              *Service
-	planIDs              []string
-	plans                []WatchedPlan
-	lookedAt, summonedAt time.Time
-}
-
-func (w *planWatcher) lookIfDue(ctx context.Context, clock *alarm.Alarm) error {
-	if len(w.planIDs) == 0 {
-		return nil
-	}
-	defer func() { clock.Add(w.lookedAt.Add(followInterval)) }()
-	if clock.Now.Sub(w.lookedAt) < followInterval {
-		return nil
-	}
-	w.lookedAt, w.plans = clock.Now, nil
-	for _, planID := range w.planIDs {
-		plan, err := w.service.watchedPlan(ctx, planID)
-		if err != nil {
-			return err
-		}
-		w.plans = append(w.plans, plan)
-	}
-	if clock.Now.Sub(w.summonedAt) >= summonInterval {
-		w.summonedAt = clock.Now
-		w.service.warn("no supervisor runs the plans", w.service.SummonSupervisor(ctx))
-	}
-	return nil
-}
-
-func (s *Service) watchedPlan(ctx context.Context, planID string) (WatchedPlan, error) {
-	record, err := s.plans.Resolve(ctx, planID)
-	if err != nil {
-		return WatchedPlan{}, err
-	}
+func (s *Service) watchedPlan(ctx context.Context, record planstore.Record) (WatchedPlan, error) {
 	header := record.Header
-	plan := WatchedPlan{Plan: SummaryOf(record)}
+	plan := WatchedPlan{Plan: planning.SummaryOf(record)}
 	plan.NeedsYou = header.Pause != ""
 	plan.Over = header.Status.Final() || header.Status == schedule.Waiting && !plan.NeedsYou
 	if plan.Over || header.Calls == 0 {
 		return plan, nil
 	}
-	sessionIDs, err := s.plans.AskingSessions(ctx, planID)
+	sessionIDs, err := s.store.Plans().AskingSessions(ctx, record.ID)
 	if err != nil {
 		return plan, err
 	}
 	// The plan hears of an answer a moment after it is given, so each task is asked itself.
-	_, err = s.Observe(ctx, sessionIDs, func(clock *alarm.Alarm, snapshots []*actors.Snapshot) bool {
+	_, err = s.actors.Observe(ctx, sessionIDs, func(clock *alarm.Alarm, snapshots []*actors.Snapshot) bool {
 		for _, snapshot := range snapshots {
 			if task := watchedTask(snapshot, news.Outages{}, clock); task.NeedsYou {
 				plan.Asking, plan.NeedsYou = append(plan.Asking, task), true

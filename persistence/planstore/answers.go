@@ -39,7 +39,7 @@ type Row struct {
 	Answer
 }
 
-func (r *Row) columns() []any { return []any{asJSON(&r.Job), &r.Output, &r.Result} }
+func (r *Row) columns() []any { return []any{database.JSON(&r.Job), &r.Output, &r.Result} }
 
 // EachRow visits a plan's jobs in order, without the replaced ones. The visitor must not use the database.
 func (s *Store) EachRow(ctx context.Context, planID string, visit func(Row)) error {
@@ -75,12 +75,12 @@ type Usage struct {
 // SaveUsage records all that a job has used so far.
 func (s *Store) SaveUsage(ctx context.Context, planID string, position int, usage Usage) error {
 	return s.db.Exec(ctx, database.Unsynced, `INSERT INTO plan_answers (plan_id, position, usage)
-		VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET usage = ?3`, planID, position, asJSON(&usage))
+		VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET usage = ?3`, planID, position, database.JSON(&usage))
 }
 
 // Usage sums a plan's jobs, replaced ones too.
 func (s *Store) Usage(ctx context.Context, planID string) (total Usage, err error) {
-	columns := func(usage *Usage) []any { return []any{asJSON(usage)} }
+	columns := func(usage *Usage) []any { return []any{database.JSON(usage)} }
 	add := func(usage Usage) {
 		total.Own, total.Subagents = total.Own.Plus(usage.Own), total.Subagents.Plus(usage.Subagents)
 	}

@@ -42,7 +42,7 @@ func (s *Store) CompletedNames(ctx context.Context, planID string, known []int) 
 	return names, database.Each(ctx, s.db, columns, func(r row) { names[r.position] = r.name },
 		`SELECT position, state ->> 'name' FROM plan_jobs WHERE plan_id = ? AND status = 'completed'
 		AND position NOT IN (SELECT value FROM json_each(?) WHERE value IS NOT NULL)`,
-		planID, asJSON(&known))
+		planID, database.JSON(&known))
 }
 
 // AskingSessions returns the sessions of the jobs that were last seen waiting for an answer or an approval.

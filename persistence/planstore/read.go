@@ -48,7 +48,7 @@ func (s *Store) Busy(ctx context.Context) ([]Version, error) {
 
 // Task returns a group as it was submitted, without its items and needs.
 func (s *Store) Task(ctx context.Context, planID string, group int) (plan.Task, error) {
-	columns := func(task *plan.Task) []any { return []any{asJSON(task)} }
+	columns := func(task *plan.Task) []any { return []any{database.JSON(task)} }
 	found, err := database.Query(ctx, s.db, columns,
 		`SELECT task FROM plan_groups WHERE plan_id = ? AND position = ?`, planID, group)
 	if len(found) == 0 {
@@ -64,7 +64,7 @@ func missing(err error) error {
 	return err
 }
 
-func jobColumns(job *schedule.Job) []any { return []any{asJSON(job)} }
+func jobColumns(job *schedule.Job) []any { return []any{database.JSON(job)} }
 
 // Jobs returns all the jobs of a plan, replaced ones too.
 func (s *Store) Jobs(ctx context.Context, planID string) ([]schedule.Job, error) {

@@ -18,7 +18,7 @@ func (s *Store) State(ctx context.Context, record Record) (*schedule.Plan, error
 		jobs[i] = &stored[i]
 	}
 	// Groups are only ever added, so read after the jobs they include the group of each.
-	columns := func(group *schedule.Group) []any { return []any{asJSON(group)} }
+	columns := func(group *schedule.Group) []any { return []any{database.JSON(group)} }
 	groups, err := database.Query(ctx, s.db, columns,
 		`SELECT state FROM plan_groups WHERE plan_id = ? ORDER BY position`, record.ID)
 	if err != nil {

@@ -5,10 +5,7 @@ package planstore
 import (
 	"context"
 	"database/sql"
-	"database/sql/driver"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"path/filepath"
 
 	"dshmcp/internal/plan"
@@ -41,14 +38,17 @@ var ErrNoPlan = errors.New("there is no such plan")
 type Store struct {
 	db *database.DB
 	// Orders is rung for the supervisor when a client has changed a plan, and News for waits when there is some.
-	Orders, News *Bell
+	Orders, News *Hint
 }
 
 // New touches no file.
 func New(db *database.DB) *Store {
-	bells := filepath.Join(filepath.Dir(db.Path()), "bells")
-	return &Store{db: db, Orders: newBell(bells, "orders"), News: newBell(bells, "news")}
+	hints := filepath.Join(filepath.Dir(db.Path()), "bells")
+	return &Store{db: db, Orders: newHint(hints, "orders"), News: newHint(hints, "news")}
 }
+
+// Exists reports whether the database has been made. A reader that asks first does not make it.
+func (s *Store) Exists() bool { return s.db.Exists() }
 
 // Terms is what a plan was submitted with. The supervisor may have been started
 // by another client, so they hold the submitter's settings too.
@@ -77,29 +77,7 @@ type Record struct {
 const recordColumns = "plan_id, created_at, terms, revision, busy, header"
 
 func (r *Record) columns() []any {
-	return []any{&r.ID, &r.CreatedAt, asJSON(&r.Terms), &r.Revision, &r.Busy, asJSON(&r.Header)}
-}
-
-// jsonColumn stores a value as JSON.
-type jsonColumn[T any] struct{ value *T }
-
-func asJSON[T any](value *T) jsonColumn[T] { return jsonColumn[T]{value} }
-
-func (c jsonColumn[T]) Value() (driver.Value, error) {
-	text, err := json.Marshal(c.value)
-	return string(text), err
-}
-
-// Scan starts from nothing, since one variable takes every row of a query in turn.
-func (c jsonColumn[T]) Scan(column any) error {
-	text, isText := column.(string)
-	if !isText {
-		return fmt.Errorf("a plan's column holds %T, not JSON", column)
-	}
-	var value T
-	err := json.Unmarshal([]byte(text), &value)
-	*c.value = value
-	return err
+	return []any{&r.ID, &r.CreatedAt, database.JSON(&r.Terms), &r.Revision, &r.Busy, database.JSON(&r.Header)}
 }
 
 // Held is a process's copy of a plan. It is read again only when another process has changed the plan.
@@ -206,7 +184,7 @@ func states[T any](tx *sql.Tx, table, planID string) (all []T, err error) {
 	defer func() { _ = rows.Close() }()
 	for rows.Next() {
 		var state T
-		if err := rows.Scan(asJSON(&state)); err != nil {
+		if err := rows.Scan(database.JSON(&state)); err != nil {
 			return nil, err
 		}
 		all = append(all, state)
@@ -218,7 +196,7 @@ func (h *Held) save(tx *sql.Tx) error {
 	h.Revision++
 	h.Header, h.Busy = h.Plan.Header, !h.Plan.Idle()
 	_, err := tx.Exec(`UPDATE plans SET revision = ?, busy = ?, header = ? WHERE plan_id = ?`,
-		h.Revision, h.Busy, asJSON(&h.Header), h.ID)
+		h.Revision, h.Busy, database.JSON(&h.Header), h.ID)
 	if err != nil {
 		return err
 	}
@@ -228,7 +206,7 @@ func (h *Held) save(tx *sql.Tx) error {
 	}
 	defer func() { _ = saveJob.Close() }()
 	for _, job := range h.Plan.TakeChanged() {
-		_, err := saveJob.Exec(h.ID, job.Position, asJSON(job),
+		_, err := saveJob.Exec(h.ID, job.Position, database.JSON(job),
 			string(job.Status), job.Replaced, job.HoldsSlot(), job.News, job.Called, job.SessionID)
 		if err != nil {
 			return err

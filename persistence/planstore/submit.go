@@ -88,7 +88,7 @@ func (s Submission) apply(tx *sql.Tx) (Accepted, error) {
 	if s.New != nil {
 		held = Hold(s.New.ID)
 		_, err := tx.Exec(`INSERT INTO plans (`+recordColumns+`) VALUES (?, ?, ?, 0, 0, ?)`,
-			held.ID, s.Now, asJSON(&s.New.Terms), asJSON(&s.New.Header))
+			held.ID, s.Now, database.JSON(&s.New.Terms), database.JSON(&s.New.Header))
 		if err != nil {
 			return Accepted{}, err
 		}
@@ -114,7 +114,7 @@ func (s Submission) addSetup(tx *sql.Tx, held *Held) error {
 		return nil
 	}
 	held.Terms.Setup = s.Spec.Setup
-	_, err := tx.Exec(`UPDATE plans SET terms = ? WHERE plan_id = ?`, asJSON(&held.Terms), held.ID)
+	_, err := tx.Exec(`UPDATE plans SET terms = ? WHERE plan_id = ?`, database.JSON(&held.Terms), held.ID)
 	return err
 }
 
@@ -127,7 +127,7 @@ func (s Submission) saveGroups(tx *sql.Tx, held *Held, first int) error {
 	for i, task := range s.Spec.Tasks {
 		// The jobs and the group have these, and each job's start would read them all.
 		task.Items, task.Needs = nil, nil
-		if _, err := saveGroup.Exec(held.ID, first+i, asJSON(&held.Plan.Groups[first+i]), asJSON(&task)); err != nil {
+		if _, err := saveGroup.Exec(held.ID, first+i, database.JSON(&held.Plan.Groups[first+i]), database.JSON(&task)); err != nil {
 			return err
 		}
 	}

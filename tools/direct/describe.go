@@ -70,7 +70,7 @@ func (d *Driver) addSessionCount(ctx context.Context, catalog *Catalog) {
 }
 
 func (d *Driver) addProviders(ctx context.Context, catalog *Catalog, withModels bool) {
-	models, err := d.service.Models(ctx)
+	models, err := d.service.Models.Catalog(ctx)
 	if err != nil {
 		catalog.Unavailable = append(catalog.Unavailable, "providers: "+err.Error())
 	}

@@ -130,7 +130,7 @@ func (d *Driver) ListSessions(ctx context.Context, f SessionFilter) (Sessions, e
 			row.Title = d.titleOf(ctx, s)
 		}
 		if f.IncludeWorktree {
-			task, _ := d.service.Task(ctx, s.SessionID) // a session that is no task has no worktree of ours
+			task, _ := d.service.Store().Task(ctx, s.SessionID) // a session that is no task has no worktree of ours
 			row.Location = locate(task, s.Cwd, s.SessionState)
 		}
 		reply.Sessions = append(reply.Sessions, row)

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"dshmcp/actors/news"
 	"dshmcp/internal/dsh/bridge"
 	"dshmcp/internal/service"
 	"dshmcp/internal/service/usage"
@@ -63,7 +64,7 @@ func (d *Driver) SendPrompt(ctx context.Context, caller Caller, p Prompt) (Promp
 	if err != nil {
 		return reply, err
 	}
-	if err := d.service.NeedDSH(ctx); err != nil {
+	if err := d.service.Starter().NeedDSH(ctx); err != nil {
 		return reply, err
 	}
 	// Unlike a delegation, this tool promises to leave an archived session alone.
@@ -76,7 +77,7 @@ func (d *Driver) SendPrompt(ctx context.Context, caller Caller, p Prompt) (Promp
 	}
 	message.Caller = caller.ID
 	if unlessFalse(p.Wait) {
-		message.Caller = service.PromptCaller
+		message.Caller = news.PromptCaller
 	}
 	receipt, err := d.service.Send(ctx, message)
 	if err != nil {

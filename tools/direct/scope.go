@@ -27,7 +27,7 @@ func (d *Driver) open(ctx context.Context, id string) (*actors.Snapshot, error) 
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := d.service.Snapshot(ctx, id)
+	snapshot, err := d.service.Actors().Snapshot(ctx, id)
 	if err == nil && snapshot.Header == nil && snapshot.Task.Origin == "" {
 		err = fmt.Errorf("session %.100q was not found (%s); session_list shows the sessions", id, snapshot.LogFault)
 	}
@@ -36,9 +36,9 @@ func (d *Driver) open(ctx context.Context, id string) (*actors.Snapshot, error) 
 
 // logOf finds a session's log without starting an actor for it.
 func (d *Driver) logOf(ctx context.Context, id, cwd string) (string, error) {
-	path, err := logtail.Find(d.service.SessionsDir(), id, cwd)
+	path, err := logtail.Find(d.service.Actors().SessionsDir(), id, cwd)
 	if err != nil {
-		if task, _ := d.service.Task(ctx, id); task.LogPath != "" {
+		if task, _ := d.service.Store().Task(ctx, id); task.LogPath != "" {
 			return task.LogPath, nil
 		}
 	}
@@ -51,7 +51,7 @@ func (d *Driver) owned(ctx context.Context) ([]string, error) {
 	if data, err := os.ReadFile(d.config.LegacyFile("owned.json")); err == nil {
 		_ = json.Unmarshal(data, &legacy) // a damaged record owns nothing
 	}
-	tasks, err := d.service.Tasks(ctx)
+	tasks, err := d.service.Store().Tasks(ctx)
 	slices.SortFunc(tasks, func(a, b persistence.Task) int { return int(a.CreatedAt - b.CreatedAt) })
 	ids := legacy.Sessions
 	for _, task := range tasks {

@@ -101,7 +101,7 @@ func (d *Driver) Status(ctx context.Context, q StatusQuery) (Status, error) {
 		clock.Add(deadline)
 		return hasChanged(now[0]) || !clock.Now.Before(deadline)
 	}
-	seen, err := d.service.Observe(ctx, []string{reply.SessionID}, look)
+	seen, err := d.service.Actors().Observe(ctx, []string{reply.SessionID}, look)
 	if err != nil {
 		return reply, err
 	}
@@ -117,7 +117,7 @@ func (d *Driver) Status(ctx context.Context, q StatusQuery) (Status, error) {
 // statusAfter asks DSH about a session that has just been read, and reads it again.
 func (d *Driver) statusAfter(ctx context.Context, before *actors.Snapshot) (Status, *actors.Snapshot, error) {
 	host, hostErr := d.plugin.SessionState(ctx, before.Task.SessionID)
-	snapshot, err := d.service.Snapshot(ctx, before.Task.SessionID)
+	snapshot, err := d.service.Actors().Snapshot(ctx, before.Task.SessionID)
 	if err != nil {
 		return Status{}, nil, err
 	}
@@ -181,7 +181,7 @@ func (d *Driver) FollowTurns(ctx context.Context, id string, ended func()) (foll
 	return func() {
 		// A fault of the database ends an observation, and may pass.
 		for ctx.Err() == nil {
-			_, _ = d.service.Observe(ctx, []string{opened.Task.SessionID}, look)
+			_, _ = d.service.Actors().Observe(ctx, []string{opened.Task.SessionID}, look)
 			pause, cancel := context.WithTimeout(ctx, time.Second)
 			<-pause.Done()
 			cancel()

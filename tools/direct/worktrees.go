@@ -71,7 +71,7 @@ func (d *Driver) createIn(
 		return made, err
 	}
 	spec := checkout.Spec{Name: cmp.Or(branch.Name, "session"), Branch: branch.Name}
-	worktree, worktreeErr := d.service.AddWorktree(ctx, dir, branch.From, spec)
+	worktree, worktreeErr := d.service.Actors().AddWorktree(ctx, dir, branch.From, spec)
 	if worktreeErr != nil {
 		made, err = d.createIn(ctx, call, dir, nil)
 		made.worktreeError = fmt.Sprintf("the session works in %s itself: %v", dir, worktreeErr)

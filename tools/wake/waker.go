@@ -118,7 +118,7 @@ func (w *Waker) Fetch(ctx context.Context, wake Wake) (Wake, persistence.Told, e
 		moved, err = w.store.MoveWake(ctx, wake.ID, taken.State, taken.Reply)
 	}
 	if !moved {
-		w.service.Disown(delivery.Tellings)
+		w.service.Actors().Disown(delivery.Tellings)
 		return wake, persistence.Told{}, err
 	}
 	return taken, delivery, nil

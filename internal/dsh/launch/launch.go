@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"go.uber.org/zap"
 	"golang.org/x/sync/singleflight"
 
 	"dshmcp/internal/base/detach"
@@ -38,6 +39,9 @@ var ErrNoCommand = errors.New("dsh_command is not set")
 
 // Starter starts the DSH of one home.
 type Starter struct {
+	// Log hears why NeedDSH started none.
+	Log *zap.Logger
+
 	config *config.Config
 	hosts  *bridge.Hosts
 	// waits lets a burst of requests share one look for DSH, and one booter.
@@ -46,7 +50,7 @@ type Starter struct {
 
 // New returns a starter that does nothing until asked.
 func New(cfg *config.Config, hosts *bridge.Hosts) *Starter {
-	return &Starter{config: cfg, hosts: hosts}
+	return &Starter{Log: zap.NewNop(), config: cfg, hosts: hosts}
 }
 
 // LogPath is where a DSH that was started here prints. That includes its sign-in link.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"dshmcp/actors/status"
-	"dshmcp/internal/service"
+	"dshmcp/internal/service/listing"
 	"dshmcp/persistence/planstore"
 )
 
@@ -36,8 +36,8 @@ func (s *Screen) Board(asJSON bool) *Board { return &Board{screen: s, asJSON: as
 func (b *Board) inPlace() bool { return b.screen.redraws && !b.asJSON }
 
 // Draw shows the rows, the most urgent first.
-func (b *Board) Draw(rows []service.Row, plans []planstore.Record) error {
-	service.UrgentFirst(rows)
+func (b *Board) Draw(rows []listing.Row, plans []planstore.Record) error {
+	listing.UrgentFirst(rows)
 	if b.asJSON {
 		plans = nil // only the rows are printed, so only a change to them counts
 	}
@@ -63,7 +63,7 @@ func (b *Board) Draw(rows []service.Row, plans []planstore.Record) error {
 }
 
 // frame is one screenful, with no newline at its end, which would scroll it.
-func (b *Board) frame(rows []service.Row, entries []entry) string {
+func (b *Board) frame(rows []listing.Row, entries []entry) string {
 	var top, table strings.Builder
 	s := *b.screen
 	s.out = &top
@@ -76,7 +76,7 @@ func (b *Board) frame(rows []service.Row, entries []entry) string {
 		}
 	}
 	s.heading(bold, plural(len(rows), "task"), fmt.Sprintf("%d running", running), fmt.Sprintf("%d waiting for you", held), "(Ctrl-C to leave)")
-	if i := slices.IndexFunc(rows, service.Row.NeedsPerson); i >= 0 {
+	if i := slices.IndexFunc(rows, listing.Row.NeedsPerson); i >= 0 {
 		s.heading(yellow, "See what it needs:", "dshmcp show "+ShortID(rows[i].SessionID))
 	}
 	s.WhyUnknown(rows)

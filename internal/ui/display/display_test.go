@@ -15,7 +15,7 @@ import (
 
 	"dshmcp/actors/status"
 	"dshmcp/internal/plan/schedule"
-	"dshmcp/internal/service"
+	"dshmcp/internal/service/listing"
 	"dshmcp/persistence/planstore"
 )
 
@@ -25,9 +25,9 @@ func terminal(out io.Writer, width, height int) *Screen {
 	return &Screen{out: out, redraws: true, size: func() (int, int) { return width, height }}
 }
 
-func someRows() []service.Row {
+func someRows() []listing.Row {
 	at := func(ago time.Duration) int64 { return now.Add(-ago).UnixMilli() }
-	return []service.Row{
+	return []listing.Row{
 		{SessionID: "session-aaaaaaaa-1", TaskName: "翻译结账页面和购物车里的全部文字", Status: status.Completed, CreatedAt: at(72 * time.Hour), UpdatedAt: at(time.Second), Tokens: 1234567, Workspace: "/家/项目/商店前端"},
 		{SessionID: "session-bbbbbbbb-1", TaskName: "two\nlines", Status: status.Running, CreatedAt: at(3 * time.Hour), UpdatedAt: at(time.Minute), Workspace: "/srv/api"},
 		{SessionID: "session-cccccccc-1", TaskName: "ask", Status: status.Waiting, Attention: "user-question", CreatedAt: at(5 * time.Minute), UpdatedAt: at(4 * time.Minute), Tokens: 999, Workspace: "/srv/api"},
@@ -79,7 +79,7 @@ func TestBoardKeepsWhatNeedsAPersonOnAShortScreen(t *testing.T) {
 func TestBoardRepeatsInAPipeOnlyAfterAChange(t *testing.T) {
 	var got strings.Builder
 	board := NewScreen(&got).Board(false)
-	for _, rows := range [][]service.Row{someRows(), someRows(), someRows()[1:]} {
+	for _, rows := range [][]listing.Row{someRows(), someRows(), someRows()[1:]} {
 		if err := board.Draw(rows, nil); err != nil {
 			t.Fatal(err)
 		}
@@ -122,7 +122,7 @@ func TestNoControlCodeGetsThroughAndJSONStaysExact(t *testing.T) {
 }
 
 func BenchmarkTenThousandTasks(b *testing.B) {
-	rows := make([]service.Row, 10_000)
+	rows := make([]listing.Row, 10_000)
 	for i := range rows {
 		rows[i] = someRows()[i%3]
 		rows[i].SessionID = fmt.Sprintf("session-%08x-0000", i)

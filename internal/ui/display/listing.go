@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"dshmcp/internal/plan/schedule"
-	"dshmcp/internal/service"
+	"dshmcp/internal/service/listing"
 	"dshmcp/persistence/planstore"
 )
 
@@ -14,7 +14,7 @@ import (
 type entry struct {
 	plan *planstore.Record
 	// For a plan, row has only its latest activity.
-	row service.Row
+	row listing.Row
 	// inPlan is set for a task that stands under its plan.
 	inPlan bool
 }
@@ -28,11 +28,11 @@ func (e entry) atRest() bool {
 
 // grouped keeps the order of the rows, but puts each plan, with all its tasks, where its first task was.
 // A plan with no task among the rows comes first while it is open, and last once it has ended.
-func grouped(rows []service.Row, plans []planstore.Record) []entry {
+func grouped(rows []listing.Row, plans []planstore.Record) []entry {
 	groups := map[string][]entry{}
 	for i, plan := range plans {
 		activeAt := max(plan.CreatedAt, plan.Header.EndedAt)
-		groups[plan.ID] = []entry{{plan: &plans[i], row: service.Row{UpdatedAt: activeAt}}}
+		groups[plan.ID] = []entry{{plan: &plans[i], row: listing.Row{UpdatedAt: activeAt}}}
 	}
 	for _, row := range rows {
 		if group := groups[row.PlanID]; group != nil {
@@ -62,7 +62,7 @@ func grouped(rows []service.Row, plans []planstore.Record) []entry {
 }
 
 // Tasks writes the listing, with each of these plans above its tasks.
-func (s *Screen) Tasks(rows []service.Row, plans []planstore.Record, now time.Time) {
+func (s *Screen) Tasks(rows []listing.Row, plans []planstore.Record, now time.Time) {
 	s.listing(grouped(rows, plans), now)
 }
 
@@ -105,7 +105,7 @@ func planStanding(header schedule.Header) cell {
 }
 
 // standingInPlan gives the plan's word once the agent has ended, since its work may yet be checked, or have failed.
-func standingInPlan(row service.Row) cell {
+func standingInPlan(row listing.Row) cell {
 	planDiffers := row.PlanStatus != "" && string(row.PlanStatus) != string(row.Status)
 	switch {
 	case !planDiffers || !row.Status.Final() || row.NeedsPerson():

@@ -8,7 +8,7 @@ import (
 	"dshmcp/actors/status"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/internal/reply"
-	"dshmcp/internal/service"
+	"dshmcp/internal/service/planning"
 )
 
 const (
@@ -38,7 +38,7 @@ func (s *Screen) PlanProgress() *PlanProgress {
 func (p *PlanProgress) IsLive() bool { return p.screen.redraws }
 
 // Show tells one step.
-func (p *PlanProgress) Show(step service.PlanStep, now time.Time) {
+func (p *PlanProgress) Show(step planning.Step, now time.Time) {
 	s := p.screen
 	if s.redraws {
 		news := s.capture(func(s *Screen) { p.tellNews(s, step) })
@@ -57,7 +57,7 @@ func (p *PlanProgress) Show(step service.PlanStep, now time.Time) {
 	}
 }
 
-func (p *PlanProgress) tellNews(s *Screen, step service.PlanStep) {
+func (p *PlanProgress) tellNews(s *Screen, step planning.Step) {
 	for _, name := range step.Completed {
 		s.heading(green, "completed", name)
 	}
@@ -76,7 +76,7 @@ func (p *PlanProgress) tellNews(s *Screen, step service.PlanStep) {
 }
 
 // livePlan writes a bar with the counts, and a line for each task that is at work, as far as the screen has room.
-func (s *Screen) livePlan(step service.PlanStep, now time.Time) {
+func (s *Screen) livePlan(step planning.Step, now time.Time) {
 	header := step.Header
 	summary := []string{countsOf(header.Counts), count(header.Tokens) + " tokens"}
 	if header.StartedAt > 0 {

@@ -7,7 +7,6 @@ import (
 	"dshmcp/actors"
 	"dshmcp/actors/status"
 	"dshmcp/internal/reply"
-	"dshmcp/internal/service"
 )
 
 // Progress tells the story of one request, each thing once. What the agent is
@@ -27,7 +26,7 @@ func (s *Screen) Progress(seq int64) *Progress {
 
 // Show tells what is new.
 func (p *Progress) Show(snapshot *actors.Snapshot, request actors.Request) {
-	s, state := p.screen, service.StateOf(snapshot, request)
+	s, state := p.screen, snapshot.State(request)
 	p.Close()
 	for _, report := range snapshot.Mailbox.After(p.reports) {
 		s.report(report)

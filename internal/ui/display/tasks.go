@@ -9,15 +9,18 @@ import (
 	"time"
 
 	"dshmcp/actors/status"
-	"dshmcp/internal/service"
+	"dshmcp/internal/dsh/models"
+	"dshmcp/internal/service/changes"
+	"dshmcp/internal/service/listing"
 	"dshmcp/persistence"
+	"dshmcp/persistence/planstore"
 )
 
 const shortIDLength = 8
 
 // ShortID is the start of an id, as commands accept it.
 func ShortID(sessionID string) string {
-	if service.IsPlanID(sessionID) {
+	if planstore.IsID(sessionID) {
 		return sessionID
 	}
 	return shortened(sessionID, shortIDLength)
@@ -43,7 +46,7 @@ func shortIDs(sessionIDs []string) []string {
 }
 
 // standing is the status, and in a word what it needs of a person.
-func standing(row service.Row) cell {
+func standing(row listing.Row) cell {
 	if !row.NeedsPerson() {
 		return cell{string(row.Status), styleOf(row.Status)}
 	}
@@ -51,7 +54,7 @@ func standing(row service.Row) cell {
 }
 
 // WhyUnknown gives the reasons that the listing has no room for.
-func (s *Screen) WhyUnknown(rows []service.Row) {
+func (s *Screen) WhyUnknown(rows []listing.Row) {
 	const most = 3
 	var reasons []string
 	for _, row := range rows {
@@ -63,7 +66,7 @@ func (s *Screen) WhyUnknown(rows []service.Row) {
 }
 
 // Pruned writes what became, or would become, of old tasks.
-func (s *Screen) Pruned(tasks []service.Pruned, dryRun bool) {
+func (s *Screen) Pruned(tasks []changes.Pruned, dryRun bool) {
 	verb := "removed"
 	if dryRun {
 		verb = "would remove"
@@ -80,7 +83,7 @@ func (s *Screen) Pruned(tasks []service.Pruned, dryRun bool) {
 }
 
 // Models writes DSH's catalog, and marks its default and the saved preference.
-func (s *Screen) Models(catalog service.Catalog) {
+func (s *Screen) Models(catalog models.Catalog) {
 	var cells [][]cell
 	for _, provider := range catalog.Providers {
 		for _, model := range provider.Models {

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"dshmcp/internal/dsh/bridge"
-	"dshmcp/internal/service"
+	"dshmcp/internal/dsh/models"
 	"dshmcp/logtail"
 )
 
@@ -44,7 +44,7 @@ func sandboxMend() string {
 // model checks the model that a new task would run on.
 func (e *exam) model(ctx context.Context, missingKey string) {
 	const addKey = "enter a key under Settings, Models in DSH, or start DSH with DEEPSEEK_API_KEY set"
-	catalog, err := e.Service.Models(ctx)
+	catalog, err := e.Service.Models.Catalog(ctx)
 	if err != nil {
 		e.found("model", Failed, e.dshmcp("model list"), "%v", err)
 		return
@@ -77,12 +77,12 @@ func (e *exam) model(ctx context.Context, missingKey string) {
 	}
 }
 
-func offers(catalog service.Catalog, route logtail.Route) bool {
+func offers(catalog models.Catalog, route logtail.Route) bool {
 	return slices.ContainsFunc(catalog.Providers, func(p bridge.Provider) bool { return p.ID == route.Provider })
 }
 
 // listingFailure is why DSH could not list the route's provider, as for a key that is malformed.
-func listingFailure(catalog service.Catalog, route logtail.Route) string {
+func listingFailure(catalog models.Catalog, route logtail.Route) string {
 	for _, entry := range catalog.Failures {
 		var failure struct{ ID, Message string }
 		if json.Unmarshal(entry, &failure) == nil && failure.ID == route.Provider {

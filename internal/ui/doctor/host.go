@@ -61,9 +61,9 @@ func (e *exam) dsh(ctx context.Context, hosts []bridge.Identity) bool {
 
 // logFormat reads the start of the newest log, whose format a new task's will have.
 func (e *exam) logFormat() {
-	path := newestLog(e.Service.SessionsDir())
+	path := newestLog(e.Service.Actors().SessionsDir())
 	if path == "" {
-		e.found("log format", OK, "", "no session log to check yet in %s", e.Service.SessionsDir())
+		e.found("log format", OK, "", "no session log to check yet in %s", e.Service.Actors().SessionsDir())
 		return
 	}
 	batch, err := logtail.Read(path, logtail.Cursor{}, logtail.Brief)

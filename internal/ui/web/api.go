@@ -49,12 +49,12 @@ func (s *Server) api() http.Handler {
 	route("GET /api/plans/{id}/tasks/{position}", s.reading(s.planTask))
 
 	route("POST /api/cancel", calling(s.service.Cancel))
-	route("POST /api/apply", calling(s.service.Apply))
-	route("POST /api/discard", calling(s.service.Discard))
+	route("POST /api/apply", calling(s.service.Changes.Apply))
+	route("POST /api/discard", calling(s.service.Changes.Discard))
 
 	route("GET /api/settings", s.settings)
-	route("GET /api/models", func(r *http.Request) (any, error) { return s.service.Models(r.Context()) })
-	route("POST /api/model", calling(s.service.SetModelPreference))
+	route("GET /api/models", func(r *http.Request) (any, error) { return s.service.Models.Catalog(r.Context()) })
+	route("POST /api/model", calling(s.service.Models.SetPreference))
 	return mux
 }
 
@@ -74,7 +74,7 @@ func (s *Server) looking(answer func(*http.Request, *actors.Snapshot) (any, erro
 // reading reads the plan that the path names.
 func (s *Server) reading(answer func(*http.Request, planstore.Record) (any, error)) handler {
 	return func(r *http.Request) (any, error) {
-		record, err := s.service.Plans().Resolve(r.Context(), r.PathValue("id"))
+		record, err := s.service.Store().Plans().Resolve(r.Context(), r.PathValue("id"))
 		if err != nil {
 			return nil, err
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"dshmcp/actors"
+	"dshmcp/actors/news"
 	"dshmcp/actors/status"
 	"dshmcp/internal/base/paths"
 	"dshmcp/internal/config"
@@ -23,7 +24,7 @@ const consentPatience = 3 * time.Second
 
 func (s *Server) answer(r *http.Request, answers service.Answers) (any, error) {
 	answers.ByPerson, answers.Consented = true, s.person.vouchesFor(r)
-	return s.service.Answer(r.Context(), service.TerminalCaller, answers)
+	return s.service.Answer(r.Context(), news.TerminalCaller, answers)
 }
 
 type decision struct {

@@ -10,6 +10,7 @@ import (
 	"dshmcp/actors/status"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/internal/service"
+	"dshmcp/internal/service/listing"
 	"dshmcp/persistence"
 	"dshmcp/persistence/planstore"
 )
@@ -19,7 +20,7 @@ const boardRows = 200
 
 // row is a task or, with a plan's id as its SessionID, a plan.
 type row struct {
-	service.Row
+	listing.Row
 	Standing standing `json:"standing"`
 	// Counts has a plan's tasks by status.
 	Counts map[schedule.Status]int `json:"counts,omitempty"`
@@ -45,7 +46,7 @@ type planIndex map[string]planstore.Record
 
 func (s *Server) board(r *http.Request) (any, error) {
 	ctx := r.Context()
-	rows, err := s.service.List(ctx, service.Filter{})
+	rows, err := s.service.Lister.List(ctx, listing.Filter{})
 	if err != nil {
 		return nil, err
 	}
@@ -59,13 +60,13 @@ func (s *Server) board(r *http.Request) (any, error) {
 	b := figuresOf(rows, plans)
 	b.dshState = s.dsh(ctx)
 	// With no supervisor, an open plan would be shown as running for ever.
-	if err := s.service.SummonSupervisor(ctx); err != nil {
+	if err := s.service.Summoner.Summon(ctx); err != nil {
 		b.Warning = "No plan is moving: " + err.Error() + "."
 	}
 
 	words := searchFor(r.FormValue("search"))
-	rows = slices.DeleteFunc(withPlans(rows, plans), func(listed service.Row) bool { return !plans.lists(listed, words) })
-	service.UrgentFirst(rows)
+	rows = slices.DeleteFunc(withPlans(rows, plans), func(listed listing.Row) bool { return !plans.lists(listed, words) })
+	listing.UrgentFirst(rows)
 	b.Matches, b.Tasks = len(rows), []row{}
 	for _, listed := range rows[:min(len(rows), boardRows)] {
 		b.Tasks = append(b.Tasks, plans.describe(listed))
@@ -74,7 +75,7 @@ func (s *Server) board(r *http.Request) (any, error) {
 }
 
 func (s *Server) plans(ctx context.Context) (planIndex, error) {
-	records, err := s.service.PlansOf(ctx, nil, service.Filter{})
+	records, err := s.service.Lister.PlansOf(ctx, nil, listing.Filter{})
 	plans := planIndex{}
 	for _, record := range records {
 		plans[record.ID] = record
@@ -82,7 +83,7 @@ func (s *Server) plans(ctx context.Context) (planIndex, error) {
 	return plans, err
 }
 
-func figuresOf(rows []service.Row, plans planIndex) (b board) {
+func figuresOf(rows []listing.Row, plans planIndex) (b board) {
 	for _, task := range rows {
 		if _, inPlan := plans[task.PlanID]; !inPlan {
 			b.Total++
@@ -105,22 +106,22 @@ func figuresOf(rows []service.Row, plans planIndex) (b board) {
 }
 
 // withPlans adds a row for each plan, and keeps the most recently active first.
-func withPlans(rows []service.Row, plans planIndex) []service.Row {
+func withPlans(rows []listing.Row, plans planIndex) []listing.Row {
 	if len(plans) == 0 {
 		return rows
 	}
 	for _, record := range plans {
 		rows = append(rows, rowOfPlan(record))
 	}
-	slices.SortFunc(rows, func(a, b service.Row) int {
+	slices.SortFunc(rows, func(a, b listing.Row) int {
 		return cmp.Or(cmp.Compare(b.UpdatedAt, a.UpdatedAt), cmp.Compare(a.SessionID, b.SessionID))
 	})
 	return rows
 }
 
-func rowOfPlan(record planstore.Record) service.Row {
+func rowOfPlan(record planstore.Record) listing.Row {
 	header := record.Header
-	plan := service.Row{
+	plan := listing.Row{
 		SessionID: record.ID, TaskName: nameOfPlan(record), Workspace: record.Terms.Workspace,
 		Status: status.Status(header.Status), Tokens: header.Tokens, Model: record.Terms.Model,
 		CreatedAt: record.CreatedAt, UpdatedAt: max(record.CreatedAt, header.StartedAt, header.EndedAt),
@@ -134,7 +135,7 @@ func rowOfPlan(record planstore.Record) service.Row {
 func nameOfPlan(record planstore.Record) string { return cmp.Or(record.Terms.Name, "Unnamed plan") }
 
 // lists reports whether a row is on the board. A plan stands for its tasks, but for those that need a person.
-func (plans planIndex) lists(listed service.Row, words search) bool {
+func (plans planIndex) lists(listed listing.Row, words search) bool {
 	if len(words) == 0 {
 		_, inPlan := plans[listed.PlanID]
 		return !inPlan || listed.NeedsPerson() || listed.HasCalled()
@@ -144,7 +145,7 @@ func (plans planIndex) lists(listed service.Row, words search) bool {
 		shown.Standing.Label, shown.Standing.Note)
 }
 
-func (plans planIndex) describe(listed service.Row) row {
+func (plans planIndex) describe(listed listing.Row) row {
 	if plan, isPlan := plans[listed.SessionID]; isPlan {
 		return row{Row: listed, Standing: standingOfPlan(plan), Counts: plan.Header.Counts}
 	}
@@ -166,7 +167,7 @@ type standingCall struct {
 	report   *persistence.Report
 }
 
-func (c *standingCalls) fillIn(ctx context.Context, svc *service.Service, rows []service.Row) error {
+func (c *standingCalls) fillIn(ctx context.Context, svc *service.Service, rows []listing.Row) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.known == nil {
@@ -177,7 +178,7 @@ func (c *standingCalls) fillIn(ctx context.Context, svc *service.Service, rows [
 			continue
 		}
 		if known, found := c.known[task.SessionID]; !found || known.activeAt != task.UpdatedAt {
-			report, err := svc.StandingCall(ctx, task.SessionID)
+			report, err := svc.Lister.StandingCall(ctx, task.SessionID)
 			if err != nil {
 				return err
 			}

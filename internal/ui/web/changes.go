@@ -27,7 +27,7 @@ func (s *Server) taskChanges(r *http.Request, task *actors.Snapshot) (any, error
 }
 
 func (s *Server) planChanges(r *http.Request, plan planstore.Record) (any, error) {
-	patch, err := s.service.PlanText(r.Context(), plan, "diff")
+	patch, err := s.service.Planner.Text(r.Context(), plan, "diff")
 	return filesOf(patch), err
 }
 
@@ -37,7 +37,7 @@ func (s *Server) patchOf(r *http.Request, task *actors.Snapshot) (string, error)
 	if err != nil {
 		return "", err
 	}
-	return s.service.Text(r.Context(), task, actors.Request(request), "diff")
+	return s.service.Text(r.Context(), task, request, "diff")
 }
 
 // filesOf splits a patch that has no renames. No line of a file can pass for a header, since each has a mark before it.

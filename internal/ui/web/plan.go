@@ -13,7 +13,7 @@ import (
 
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/internal/reply"
-	"dshmcp/internal/service"
+	"dshmcp/internal/service/listing"
 	"dshmcp/internal/service/transcript"
 	"dshmcp/persistence/planstore"
 )
@@ -87,7 +87,7 @@ func (c *planCache) read(ctx context.Context, plans *planstore.Store, record pla
 }
 
 func (s *Server) plan(r *http.Request, record planstore.Record) (any, error) {
-	state, drawn, err := s.lastPlan.read(r.Context(), s.service.Plans(), record)
+	state, drawn, err := s.lastPlan.read(r.Context(), s.service.Store().Plans(), record)
 	if err != nil {
 		return nil, err
 	}
@@ -106,9 +106,9 @@ func (s *Server) plan(r *http.Request, record planstore.Record) (any, error) {
 	}
 	s.addActivity(r.Context(), shown.Jobs)
 	if !header.Status.Final() {
-		shown.Checking, shown.NeedsSetup = s.service.RunningChecks(r.Context(), record.ID), header.NeedsSetup
+		shown.Checking, shown.NeedsSetup = s.service.Planner.RunningChecks(r.Context(), record.ID), header.NeedsSetup
 	}
-	counts, err := s.service.Plans().CheckCounts(r.Context(), record.ID)
+	counts, err := s.service.Store().Plans().CheckCounts(r.Context(), record.ID)
 	shown.CheckRuns, shown.Flaky = counts.Runs, counts.Flaky
 	return shown, err
 }
@@ -121,9 +121,9 @@ func (s *Server) addActivity(ctx context.Context, jobs []job) {
 			running[j.SessionID] = &jobs[i].Standing
 		}
 	}
-	for _, snapshot := range s.service.Glance(ctx, slices.Collect(maps.Keys(running))) {
+	for _, snapshot := range s.service.Actors().Glance(ctx, slices.Collect(maps.Keys(running))) {
 		shown := running[snapshot.Task.SessionID]
-		shown.Note = joined(shown.Note, noteOnActivity(service.RowOf(snapshot).Activity))
+		shown.Note = joined(shown.Note, noteOnActivity(listing.RowOf(snapshot).Activity))
 	}
 }
 
@@ -196,7 +196,7 @@ type jobRecord struct {
 }
 
 func (s *Server) planTask(r *http.Request, record planstore.Record) (any, error) {
-	ctx, plans := r.Context(), s.service.Plans()
+	ctx, plans := r.Context(), s.service.Store().Plans()
 	state, _, err := s.lastPlan.read(ctx, plans, record)
 	if err != nil {
 		return nil, err

@@ -9,7 +9,8 @@ import (
 	"dshmcp/actors/status"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/internal/reply"
-	"dshmcp/internal/service"
+	"dshmcp/internal/service/listing"
+	"dshmcp/internal/service/planning"
 	"dshmcp/persistence/planstore"
 )
 
@@ -33,7 +34,7 @@ var (
 	callLabels = map[string]string{"blocker": "has a blocker", "question": "has a question"}
 )
 
-func standingOf(row service.Row) standing {
+func standingOf(row listing.Row) standing {
 	activity := row.Activity
 	shown := standing{Label: string(row.Status), Held: row.NeedsPerson() || row.HasCalled(), Live: row.AtWork()}
 	switch {
@@ -55,7 +56,7 @@ func standingOf(row service.Row) standing {
 	return shown
 }
 
-func notesOn(row service.Row, label string) (notes []string) {
+func notesOn(row listing.Row, label string) (notes []string) {
 	if row.Status.Final() && label != string(row.Status) {
 		notes = append(notes, "last request "+string(row.Status))
 	}
@@ -69,7 +70,7 @@ func notesOn(row service.Row, label string) (notes []string) {
 	return notes
 }
 
-func noteOnActivity(activity service.Activity) string {
+func noteOnActivity(activity listing.Activity) string {
 	var notes []string
 	if call := activity.Call; call != nil {
 		notes = append(notes, fmt.Sprintf("reported a %s: %s", call.Kind, reply.Clip(call.Message, noteBytes)))
@@ -104,7 +105,7 @@ func standingOfPlan(record planstore.Record) standing {
 	if isDiscarded(record) {
 		notes = append(notes, "discarded")
 	}
-	shown.Note = joined(append(notes, service.SummaryOf(record).Reason)...)
+	shown.Note = joined(append(notes, planning.SummaryOf(record).Reason)...)
 	return shown
 }
 

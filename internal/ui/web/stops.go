@@ -8,6 +8,7 @@ import (
 	"dshmcp/actors"
 	"dshmcp/actors/status"
 	"dshmcp/internal/service"
+	"dshmcp/internal/service/listing"
 )
 
 // stop is a way to cancel that a task offers. One and the same cancel runs a parked queue, ends a request
@@ -25,7 +26,7 @@ func stopsOf(snapshot *actors.Snapshot) []stop {
 	if !found {
 		return []stop{}
 	}
-	row, newest := service.RowOf(snapshot), snapshot.Requests[len(snapshot.Requests)-1].Record.ID
+	row, newest := listing.RowOf(snapshot), snapshot.Requests[len(snapshot.Requests)-1].Record.ID
 	unfinished := slices.DeleteFunc(slices.Clone(snapshot.Requests), actors.Request.Over)
 	switch {
 	case row.Status == status.Unknown:
@@ -41,7 +42,7 @@ func stopsOf(snapshot *actors.Snapshot) []stop {
 		}
 	case len(unfinished) == 1 || row.Running:
 		return []stop{{Label: "Cancel task", RequestID: newest, ClearQueue: true}}
-	case service.IsAlive(snapshot):
+	case listing.IsAlive(snapshot):
 		return []stop{{Label: "Stop jobs and reminders", RequestID: newest}}
 	}
 	return []stop{}

@@ -37,7 +37,7 @@ func (s *Server) task(r *http.Request, snapshot *actors.Snapshot) (any, error) {
 	}
 	shown.allowing = s.allowingOf(r, snapshot)
 	var err error
-	shown.PlanID, shown.PlanStatus, err = s.service.Plans().OwnerOf(r.Context(), snapshot.Task.SessionID)
+	shown.PlanID, shown.PlanStatus, err = s.service.Store().Plans().OwnerOf(r.Context(), snapshot.Task.SessionID)
 	shown.Standing = standingOf(shown.Row)
 	return shown, err
 }

@@ -1,4 +1,5 @@
-package service
+// Package models knows which models DSH can route to, and picks one for a request.
+package models
 
 import (
 	"cmp"
@@ -10,11 +11,26 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"dshmcp/internal/dsh/bridge"
 	"dshmcp/internal/reply"
 	"dshmcp/logtail"
 	"dshmcp/persistence"
 )
+
+// Picker chooses from DSH's catalog, by a name or by the saved preference.
+type Picker struct {
+	plugin bridge.Plugin
+	store  *persistence.Store
+	// catalogs lets a burst of delegations that name a model share one call to DSH.
+	catalogs singleflight.Group
+}
+
+// NewPicker asks nothing until it is used.
+func NewPicker(plugin bridge.Plugin, store *persistence.Store) *Picker {
+	return &Picker{plugin: plugin, store: store}
+}
 
 // Catalog is the models that DSH can route to.
 type Catalog struct {
@@ -27,24 +43,24 @@ type Catalog struct {
 	Omitted int `json:"omittedModels,omitempty"`
 }
 
-// Models asks DSH for its catalog.
-func (s *Service) Models(ctx context.Context) (Catalog, error) {
-	shared, err, _ := s.catalogs.Do("", func() (any, error) { return s.askForCatalog(context.WithoutCancel(ctx)) })
+// Catalog asks DSH for its catalog.
+func (p *Picker) Catalog(ctx context.Context) (Catalog, error) {
+	shared, err, _ := p.catalogs.Do("", func() (any, error) { return p.askForCatalog(context.WithoutCancel(ctx)) })
 	if err != nil {
 		return Catalog{}, err
 	}
 	catalog := shared.(bridge.Catalog)
-	preference, err := s.ModelPreference(ctx)
+	preference, err := p.Preference(ctx)
 	return Catalog{
 		Default: catalog.Default, Preference: preference,
 		Providers: reply.OrEmpty(slices.Clone(catalog.Providers)), Failures: reply.OrEmpty(catalog.Failures),
 	}, err
 }
 
-func (s *Service) askForCatalog(ctx context.Context) (bridge.Catalog, error) {
+func (p *Picker) askForCatalog(ctx context.Context) (bridge.Catalog, error) {
 	var doubt bridge.Doubt
 	for {
-		catalog, err := s.Plugin().Catalog(ctx)
+		catalog, err := p.plugin.Catalog(ctx)
 		doubt = doubt.After(err, time.Now())
 		if !doubt.CallsForResend(err, time.Now()) {
 			return catalog, err
@@ -69,19 +85,19 @@ func (c Catalog) Fit(limit int) Catalog {
 	return c
 }
 
-// ModelPreference returns the saved choice for new tasks, or nil.
-func (s *Service) ModelPreference(ctx context.Context) (preference *logtail.Route, err error) {
-	stored, err := s.store.Preference(ctx, persistence.ModelPreference)
-	decodeStored(stored, &preference)
+// Preference returns the saved choice for new tasks, or nil.
+func (p *Picker) Preference(ctx context.Context) (preference *logtail.Route, err error) {
+	stored, err := p.store.Preference(ctx, persistence.ModelPreference)
+	_ = json.Unmarshal([]byte(stored), &preference) // an empty text is no preference
 	return preference, err
 }
 
-// SetModelPreference checks a choice against DSH's catalog and saves it. An empty choice clears it.
-func (s *Service) SetModelPreference(ctx context.Context, choice logtail.Route) (*logtail.Route, error) {
+// SetPreference checks a choice against DSH's catalog and saves it. An empty choice clears it.
+func (p *Picker) SetPreference(ctx context.Context, choice logtail.Route) (*logtail.Route, error) {
 	if choice == (logtail.Route{}) {
-		return nil, s.store.SetPreference(ctx, persistence.ModelPreference, "")
+		return nil, p.store.SetPreference(ctx, persistence.ModelPreference, "")
 	}
-	catalog, err := s.Models(ctx)
+	catalog, err := p.Catalog(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -89,16 +105,16 @@ func (s *Service) SetModelPreference(ctx context.Context, choice logtail.Route) 
 	if err != nil {
 		return nil, err
 	}
-	return &route, s.store.SetPreference(ctx, persistence.ModelPreference, string(reply.Encode(route)))
+	return &route, p.store.SetPreference(ctx, persistence.ModelPreference, string(reply.Encode(route)))
 }
 
-// modelFor returns the model to pick for a request, or nil to leave the session's as it is.
-func (s *Service) modelFor(
-	ctx context.Context, d Delegation, current logtail.Route, isNew bool,
+// ForRequest returns the model to pick for a request, or nil to leave the session's as it is.
+func (p *Picker) ForRequest(
+	ctx context.Context, choice, current logtail.Route, isNew bool,
 ) (*logtail.Route, error) {
-	choice, whose := logtail.Route{Provider: d.Provider, Model: d.Model, ReasoningEffort: d.ReasoningEffort}, ""
-	if isNew && d.Model == "" {
-		preference, err := s.ModelPreference(ctx)
+	whose := ""
+	if isNew && choice.Model == "" {
+		preference, err := p.Preference(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -114,7 +130,7 @@ func (s *Service) modelFor(
 	if choice == (logtail.Route{}) {
 		return nil, nil
 	}
-	catalog, err := s.Models(ctx)
+	catalog, err := p.Catalog(ctx)
 	if errors.Is(err, bridge.ErrNoHost) || errors.Is(err, bridge.ErrInDoubt) {
 		return nil, fmt.Errorf("%w. This call sent nothing", err)
 	} else if err != nil {
@@ -173,4 +189,9 @@ func (c Catalog) Find(choice, current logtail.Route) (logtail.Route, error) {
 	}
 	return route, fmt.Errorf("reasoningEffort %q is not one that %s has; omit it, or use one of [%s]",
 		reply.Clip(choice.ReasoningEffort, 100), matches[0], strings.Join(efforts, ", "))
+}
+
+// ForNewTask finds a model by name or, with none, the saved preference. It is nil for DSH's default.
+func (p *Picker) ForNewTask(ctx context.Context, model string) (*logtail.Route, error) {
+	return p.ForRequest(ctx, logtail.Route{Model: model}, logtail.Route{}, true)
 }

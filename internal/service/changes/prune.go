@@ -1,4 +1,4 @@
-package service
+package changes
 
 import (
 	"cmp"
@@ -8,9 +8,11 @@ import (
 	"slices"
 	"time"
 
+	"dshmcp/actors"
 	"dshmcp/actors/command"
 	"dshmcp/actors/status"
 	"dshmcp/internal/checkout"
+	"dshmcp/internal/service/listing"
 	"dshmcp/internal/service/usage"
 )
 
@@ -30,37 +32,37 @@ type Pruned struct {
 
 // Prune removes the records, reports, evidence and worktrees of the tasks that ended at least age ago, and what
 // crashes have left. It never touches DSH's logs, the usage totals, or work that exists only in a worktree.
-func (s *Service) Prune(ctx context.Context, age time.Duration, dryRun bool) ([]Pruned, error) {
+func (k *Keeper) Prune(ctx context.Context, age time.Duration, dryRun bool) ([]Pruned, error) {
 	pruned := []Pruned{}
-	rows, err := s.List(ctx, Filter{})
+	rows, err := k.lister.List(ctx, listing.Filter{})
 	if err != nil {
 		return pruned, err
 	}
-	remover, err := s.newRemover(ctx, checkout.Removal{DryRun: dryRun})
+	remover, err := k.newRemover(ctx, checkout.Removal{DryRun: dryRun})
 	if err != nil {
 		return pruned, err
 	}
-	book := usage.NewBook(s.store, s.SessionsDir())
+	book := usage.NewBook(k.store, k.actors.SessionsDir())
 	cutoff := time.Now().Add(-age).UnixMilli()
 	// A task that was branched from another goes before it.
-	slices.SortStableFunc(rows, func(a, b Row) int { return cmp.Compare(b.CreatedAt, a.CreatedAt) })
+	slices.SortStableFunc(rows, func(a, b listing.Row) int { return cmp.Compare(b.CreatedAt, a.CreatedAt) })
 	for _, row := range rows {
 		if row.UpdatedAt > cutoff || !row.Status.Final() && row.Status != status.Unknown {
 			continue
 		}
-		err := s.prune(ctx, row.SessionID, remover, book)
+		err := k.prune(ctx, row.SessionID, remover, book)
 		if ctx.Err() != nil {
 			return pruned, ctx.Err()
 		}
 		pruned = append(pruned, Pruned{SessionID: row.SessionID, TaskName: row.TaskName, Kept: textOf(err)})
 	}
-	plans, plansErr := s.prunePlans(ctx, cutoff, dryRun)
+	plans, plansErr := k.prunePlans(ctx, cutoff, dryRun)
 	pruned = append(pruned, plans...)
-	orphans, err := s.pruneOrphans(ctx, remover)
+	orphans, err := k.pruneOrphans(ctx, remover)
 	err = errors.Join(plansErr, err)
 	if !dryRun {
-		s.tidyWorkspaces(ctx)
-		err = errors.Join(err, s.forgetStrayEvidence(ctx), s.git.Sweep(ctx))
+		k.actors.TidyWorkspaces(ctx)
+		err = errors.Join(err, k.forgetStrayEvidence(ctx), k.git.Sweep(ctx))
 	}
 	return append(pruned, orphans...), err
 }
@@ -73,12 +75,12 @@ func textOf(err error) string {
 }
 
 // prune takes the row last, so that whatever could not be removed is still listed.
-func (s *Service) prune(ctx context.Context, sessionID string, remover *remover, book *usage.Book) error {
-	snapshot, err := s.Snapshot(ctx, sessionID)
+func (k *Keeper) prune(ctx context.Context, sessionID string, remover *remover, book *usage.Book) error {
+	snapshot, err := k.actors.Snapshot(ctx, sessionID)
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(atRest(snapshot), s.refuseIfInOpenPlan(ctx, sessionID)); err != nil {
+	if err := cmp.Or(snapshot.CheckAtRest(), k.actors.RefuseIfInOpenPlan(ctx, sessionID)); err != nil {
 		return err
 	}
 	var owners []string
@@ -90,7 +92,7 @@ func (s *Service) prune(ctx context.Context, sessionID string, remover *remover,
 	worktree, err := checkout.DecodeWorktree(snapshot.Task.Worktree)
 	if worktree != nil {
 		owners = append(owners, worktree.Name())
-		err = remover.remove(ctx, taskWorktree{*worktree, snapshot})
+		err = remover.remove(ctx, actors.TaskWorktree{Worktree: *worktree, Snapshot: snapshot})
 	}
 	if err != nil || remover.removal.DryRun {
 		return err
@@ -99,21 +101,21 @@ func (s *Service) prune(ctx context.Context, sessionID string, remover *remover,
 		return err
 	}
 	// This fails if the task was given new work meanwhile.
-	if err := s.store.DeleteTask(ctx, snapshot.Task); err != nil {
+	if err := k.store.DeleteTask(ctx, snapshot.Task); err != nil {
 		return err
 	}
 	for _, owner := range owners {
-		s.warn("evidence was left behind", s.git.Forget(owner))
+		k.warn("evidence was left behind", k.git.Forget(owner))
 	}
 	return nil
 }
 
 // pruneOrphans removes the worktrees that no task has, unless one holds work.
-func (s *Service) pruneOrphans(ctx context.Context, remover *remover) ([]Pruned, error) {
+func (k *Keeper) pruneOrphans(ctx context.Context, remover *remover) ([]Pruned, error) {
 	// Listed before the tasks, so that any which a task has claimed has its row.
-	worktrees, listErr := s.git.Owned("")
-	worktrees = append(worktrees, s.git.Unrecorded(ctx, time.Now().Add(-strayAfter))...)
-	tasks, err := s.store.Tasks(ctx)
+	worktrees, listErr := k.git.Owned("")
+	worktrees = append(worktrees, k.git.Unrecorded(ctx, time.Now().Add(-strayAfter))...)
+	tasks, err := k.store.Tasks(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -130,37 +132,56 @@ func (s *Service) pruneOrphans(ctx context.Context, remover *remover) ([]Pruned,
 	var pruned []Pruned
 	for _, worktree := range worktrees {
 		if !owned[worktree.Name()] {
-			err := s.pruneOrphan(ctx, worktree, remover)
+			err := k.pruneOrphan(ctx, worktree, remover)
 			pruned = append(pruned, Pruned{TaskName: "orphan worktree " + worktree.Name(), Kept: textOf(err)})
 		}
 	}
 	return pruned, listErr
 }
 
-func (s *Service) pruneOrphan(ctx context.Context, worktree checkout.Worktree, remover *remover) error {
+func (k *Keeper) pruneOrphan(ctx context.Context, worktree checkout.Worktree, remover *remover) error {
 	// One that no agent has seen may be half made, and so look like work.
-	if !s.git.IsUnclaimed(worktree) {
-		if err := remover.remove(ctx, taskWorktree{Worktree: worktree}); err != nil {
+	if !k.git.IsUnclaimed(worktree) {
+		if err := remover.remove(ctx, actors.TaskWorktree{Worktree: worktree}); err != nil {
 			return err
 		}
 	}
 	if remover.removal.DryRun {
 		return nil
 	}
-	return s.git.Destroy(ctx, worktree)
+	return k.git.Destroy(ctx, worktree)
 }
 
-func (s *Service) forgetStrayEvidence(ctx context.Context) error {
-	owners, err := s.git.Holders(time.Now().Add(-strayAfter))
+func (k *Keeper) forgetStrayEvidence(ctx context.Context) error {
+	owners, err := k.git.Holders(time.Now().Add(-strayAfter))
 	for _, owner := range owners {
 		if !ownRequest.MatchString(owner) {
 			continue
 		}
-		request, lookErr := s.store.Request(ctx, owner)
+		request, lookErr := k.store.Request(ctx, owner)
 		if lookErr == nil && request == nil {
-			lookErr = s.git.Forget(owner)
+			lookErr = k.git.Forget(owner)
 		}
 		err = errors.Join(err, lookErr)
 	}
 	return err
+}
+
+// prunePlans forgets the plans that ended by a time, unless one holds work that was never applied.
+func (k *Keeper) prunePlans(ctx context.Context, cutoff int64, dryRun bool) (pruned []Pruned, err error) {
+	records, err := k.plans.All(ctx)
+	for _, record := range records {
+		if !record.Header.Status.Final() || record.Header.EndedAt > cutoff {
+			continue
+		}
+		kept := k.discardPlan(ctx, record, checkout.Removal{DryRun: dryRun})
+		if errors.Is(kept, checkout.ErrNotRepository) && record.Header.Discarded.HeadTree != "" {
+			kept = nil
+		}
+		if kept == nil && !dryRun {
+			kept = errors.Join(k.git.Forget(record.ID), k.plans.Delete(ctx, record.ID))
+		}
+		pruned = append(pruned, Pruned{SessionID: record.ID, TaskName: record.Terms.Name, Kept: textOf(kept)})
+	}
+	return pruned, err
 }

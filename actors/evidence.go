@@ -1,4 +1,4 @@
-package service
+package actors
 
 import (
 	"cmp"
@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"dshmcp/actors"
 	"dshmcp/actors/news"
 	"dshmcp/internal/base/paths"
 	"dshmcp/internal/checkout"
@@ -33,8 +32,8 @@ func placeOf(task persistence.Task, directory string) (checkout.Place, error) {
 	return checkout.Place{Workspace: cmp.Or(directory, task.Workspace), Worktree: worktree}, err
 }
 
-// directoryOf returns where a task's agent is, if it has left the task's folder.
-func (s *Service) directoryOf(ctx context.Context, task persistence.Task) string {
+// DirectoryOf returns where a task's agent is, if it has left the task's folder.
+func (s *System) DirectoryOf(ctx context.Context, task persistence.Task) string {
 	if task.SessionID == "" {
 		return ""
 	}
@@ -45,28 +44,28 @@ func (s *Service) directoryOf(ctx context.Context, task persistence.Task) string
 	return snapshot.Directory
 }
 
-func (s *Service) capture(task persistence.Task, requestID, directory string) checkout.State {
+func (s *System) capture(task persistence.Task, requestID, directory string) checkout.State {
 	place, err := placeOf(task, directory)
 	if err != nil {
 		return checkout.State{Failure: err.Error()}
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), gitTimeout)
 	defer cancel()
-	return s.git.Capture(ctx, requestID, place)
+	return s.options.Git.Capture(ctx, requestID, place)
 }
 
 // storeStart leaves the row of a request outside Git empty: it has no evidence to miss.
-func (s *Service) storeStart(requestID string, state checkout.State) {
+func (s *System) storeStart(requestID string, state checkout.State) {
 	column := checkout.Encode(state)
 	if state.Failure == checkout.NotInGit {
 		column = ""
 	}
-	err := s.store.SaveTreeBefore(context.Background(), requestID, column, checkout.Encode(unfinishedCapture))
+	err := s.options.Store.SaveTreeBefore(context.Background(), requestID, column, checkout.Encode(unfinishedCapture))
 	s.warn("a request's changes will not be measured", err)
 }
 
 // startOf returns the state that a request began in, once its capture has had its time.
-func (s *Service) startOf(ctx context.Context, request persistence.Request) (checkout.State, error) {
+func (s *System) startOf(ctx context.Context, request persistence.Request) (checkout.State, error) {
 	giveUpAt := time.UnixMilli(request.CreatedAt).Add(gitTimeout)
 	for request.TreeBefore == checkout.Encode(unfinishedCapture) && time.Now().Before(giveUpAt) {
 		select {
@@ -74,7 +73,7 @@ func (s *Service) startOf(ctx context.Context, request persistence.Request) (che
 		case <-ctx.Done():
 			return checkout.State{}, ctx.Err()
 		}
-		stored, err := s.store.Request(ctx, request.ID)
+		stored, err := s.options.Store.Request(ctx, request.ID)
 		if err != nil || stored == nil {
 			return unfinishedCapture, err
 		}
@@ -88,7 +87,7 @@ func (s *Service) startOf(ctx context.Context, request persistence.Request) (che
 }
 
 // changesSince compares a task's files with an earlier state of one of its requests. Any failure is in the note.
-func (s *Service) changesSince(
+func (s *System) changesSince(
 	ctx context.Context, task persistence.Task, requestID string, before checkout.State,
 ) checkout.Measurement {
 	place, err := placeOf(task, before.Dir)
@@ -97,11 +96,11 @@ func (s *Service) changesSince(
 	}
 	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
 	defer cancel()
-	return s.git.Measure(ctx, requestID, place, before)
+	return s.options.Git.Measure(ctx, requestID, place, before)
 }
 
 // measure stores what changed between a request's delegation and now.
-func (s *Service) measure(ctx context.Context, snapshot *actors.Snapshot, request actors.Request) error {
+func (s *System) measure(ctx context.Context, snapshot *Snapshot, request Request) error {
 	if _, index := news.SplitFollowUpID(request.Record.ID); index >= 0 {
 		return s.measureFollowUp(ctx, snapshot, request)
 	}
@@ -128,21 +127,21 @@ func (s *Service) measure(ctx context.Context, snapshot *actors.Snapshot, reques
 			result.AddNote("measured some time after the end, so may include later edits")
 		}
 	}
-	return s.store.SaveChanges(ctx, request.Record.ID, checkout.Encode(result))
+	return s.options.Store.SaveChanges(ctx, request.Record.ID, checkout.Encode(result))
 }
 
-func overlapsAnother(snapshot *actors.Snapshot, request actors.Request) bool {
-	return slices.ContainsFunc(snapshot.Requests, func(other actors.Request) bool {
+func overlapsAnother(snapshot *Snapshot, request Request) bool {
+	return slices.ContainsFunc(snapshot.Requests, func(other Request) bool {
 		overlaps := other.EndedAt == 0 || other.EndedAt > request.Record.CreatedAt
 		return other.Turn != request.Turn && other.Work.ToolCalls > 0 && overlaps
 	})
 }
 
 // othersWorkedIn reports whether another task in a repository has written to its log since a time.
-func (s *Service) othersWorkedIn(ctx context.Context, root string, own persistence.Task, since int64) bool {
-	tasks, err := s.store.TasksActiveSince(ctx, since)
+func (s *System) othersWorkedIn(ctx context.Context, root string, own persistence.Task, since int64) bool {
+	tasks, err := s.options.Store.TasksActiveSince(ctx, since)
 	return err != nil || slices.ContainsFunc(tasks, func(other persistence.Task) bool {
-		directory, _, err := s.checkouts.Placement(other)
+		directory, _, err := Placement(other)
 		if other.SessionID == own.SessionID || err == nil && !paths.Within(root, directory) {
 			return false
 		}
@@ -151,8 +150,8 @@ func (s *Service) othersWorkedIn(ctx context.Context, root string, own persisten
 	})
 }
 
-// diff returns a request's changes as a patch; for one that is unfinished, those so far.
-func (s *Service) diff(ctx context.Context, task persistence.Task, request actors.Request) (string, error) {
+// Diff returns a request's changes as a patch; for one that is unfinished, those so far.
+func (s *System) Diff(ctx context.Context, task persistence.Task, request Request) (string, error) {
 	before, err := s.startOf(ctx, request.Record)
 	switch {
 	case err != nil:
@@ -175,5 +174,5 @@ func (s *Service) diff(ctx context.Context, task persistence.Task, request actor
 	}
 	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
 	defer cancel()
-	return s.git.Diff(ctx, owner, before, measured.After)
+	return s.options.Git.Diff(ctx, owner, before, measured.After)
 }

@@ -1,4 +1,4 @@
-package service
+package listing
 
 import (
 	"context"
@@ -12,8 +12,8 @@ import (
 
 // Stoppable returns the ids of the plans and tasks that a cancel would stop something of, in one workspace or in all.
 // A task that its plan is still using is left to the plan.
-func (s *Service) Stoppable(ctx context.Context, workspace string) (ids []string, err error) {
-	plans, err := s.PlansOf(ctx, nil, Filter{Workspace: workspace})
+func (l *Lister) Stoppable(ctx context.Context, workspace string) (ids []string, err error) {
+	plans, err := l.PlansOf(ctx, nil, Filter{Workspace: workspace})
 	if err != nil {
 		return nil, err
 	}
@@ -22,12 +22,12 @@ func (s *Service) Stoppable(ctx context.Context, workspace string) (ids []string
 			ids = append(ids, plan.ID)
 		}
 	}
-	candidates, err := s.mayBeAlive(ctx, workspace)
+	candidates, err := l.mayBeAlive(ctx, workspace)
 	if err != nil {
 		return nil, err
 	}
 	for batch := range slices.Chunk(candidates, refreshBatch) {
-		snapshots, err := s.Observe(ctx, batch, once)
+		snapshots, err := l.actors.Snapshots(ctx, batch)
 		if err != nil && !errors.Is(err, news.ErrStillReading) {
 			return nil, err
 		}
@@ -43,16 +43,16 @@ func (s *Service) Stoppable(ctx context.Context, workspace string) (ids []string
 
 // mayBeAlive leaves out the tasks whose logs show that nothing of them is left. A stored summary would not do,
 // since it knows nothing of reminders.
-func (s *Service) mayBeAlive(ctx context.Context, workspace string) (ids []string, err error) {
-	wanted, err := workspaceFilter(workspace)
+func (l *Lister) mayBeAlive(ctx context.Context, workspace string) (ids []string, err error) {
+	wanted, err := WorkspaceFilter(workspace)
 	if err != nil {
 		return nil, err
 	}
-	tasks, err := s.store.Tasks(ctx)
+	tasks, err := l.store.Tasks(ctx)
 	if err != nil {
 		return nil, err
 	}
-	places, err := s.plans.Places(ctx)
+	places, err := l.store.Plans().Places(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func (s *Service) mayBeAlive(ctx context.Context, workspace string) (ids []strin
 		return !wanted(task) || inPlan && !place.Status.Final()
 	})
 	for batch := range slices.Chunk(tasks, foldBatch) {
-		ended, rest, err := s.actors.FoldEnded(ctx, batch)
+		ended, rest, err := l.actors.FoldEnded(ctx, batch)
 		if err != nil {
 			return nil, err
 		}

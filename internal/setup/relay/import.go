@@ -1,4 +1,5 @@
-package service
+// Package relay imports what DSH_MCP, another bridge to DSH, has stored.
+package relay
 
 import (
 	"cmp"
@@ -17,10 +18,22 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"dshmcp/internal/config"
 	"dshmcp/internal/reply"
 	"dshmcp/logtail"
 	"dshmcp/persistence"
 )
+
+// Importer copies into one home.
+type Importer struct {
+	config *config.Config
+	store  *persistence.Store
+}
+
+// NewImporter reads nothing until it is used.
+func NewImporter(cfg *config.Config, store *persistence.Store) *Importer {
+	return &Importer{config: cfg, store: store}
+}
 
 // relayIndex is DSH_MCP's sessions.json.
 type relayIndex struct {
@@ -42,17 +55,17 @@ type Imported struct {
 	Preference bool `json:"preference"`
 }
 
-// RelayDir is where DSH_MCP keeps its state by default.
-func (s *Service) RelayDir() string { return filepath.Join(s.config.Home, "dsh-mcp-relay") }
+// DefaultDir is where DSH_MCP keeps its state by default.
+func (im *Importer) DefaultDir() string { return filepath.Join(im.config.Home, "dsh-mcp-relay") }
 
 // Unimported counts DSH_MCP's tasks in its default folder that are not ours yet.
-func (s *Service) Unimported(ctx context.Context) (count int) {
+func (im *Importer) Unimported(ctx context.Context) (count int) {
 	var index relayIndex
-	if readRelayFile(filepath.Join(s.RelayDir(), "sessions.json"), &index) != nil {
+	if readRelayFile(filepath.Join(im.DefaultDir(), "sessions.json"), &index) != nil {
 		return 0
 	}
 	for sessionID := range index.Sessions {
-		if _, err := s.store.Task(ctx, sessionID); errors.Is(err, persistence.ErrNoTask) {
+		if _, err := im.store.Task(ctx, sessionID); errors.Is(err, persistence.ErrNoTask) {
 			count++
 		}
 	}
@@ -61,7 +74,7 @@ func (s *Service) Unimported(ctx context.Context) (count int) {
 
 // Import copies DSH_MCP's tasks, reports and model preference from its folder,
 // which it only reads. A file that is damaged is named in the error, and the rest still comes.
-func (s *Service) Import(ctx context.Context, dir string) (imported Imported, err error) {
+func (im *Importer) Import(ctx context.Context, dir string) (imported Imported, err error) {
 	var index relayIndex
 	if err := readRelayFile(filepath.Join(dir, "sessions.json"), &index); errors.Is(err, fs.ErrNotExist) {
 		return imported, fmt.Errorf("%s has no sessions.json; name DSH_MCP's state folder", dir)
@@ -89,23 +102,23 @@ func (s *Service) Import(ctx context.Context, dir string) (imported Imported, er
 			}
 		}
 		task := persistence.Task{
-			SessionID: sessionID, Name: s.taskName(cmp.Or(entry.TaskName, entry.Title)), Workspace: entry.Cwd,
-			Origin: persistence.Imported, Takeover: true, CreatedAt: entry.CreatedAt,
+			SessionID: sessionID, Name: reply.TaskName(cmp.Or(entry.TaskName, entry.Title), im.config.TitlePrefix),
+			Workspace: entry.Cwd, Origin: persistence.Imported, Takeover: true, CreatedAt: entry.CreatedAt,
 			Summary: persistence.Summary{ActiveAt: entry.UpdatedAt},
 		}
-		newTask, newReports, err := s.store.ImportTask(ctx, task, aliases[sessionID], reports)
+		newTask, newReports, err := im.store.ImportTask(ctx, task, aliases[sessionID], reports)
 		problems = append(problems, err)
 		if err == nil && newTask {
 			imported.Tasks++
 		}
 		imported.Reports += newReports
 	}
-	imported.Preference, err = s.importPreference(ctx, dir)
+	imported.Preference, err = im.importPreference(ctx, dir)
 	return imported, errors.Join(append(problems, err)...)
 }
 
 // importPreference never replaces a choice made here.
-func (s *Service) importPreference(ctx context.Context, dir string) (bool, error) {
+func (im *Importer) importPreference(ctx context.Context, dir string) (bool, error) {
 	var theirs struct {
 		Selection *logtail.Route `json:"selection"`
 	}
@@ -114,7 +127,7 @@ func (s *Service) importPreference(ctx context.Context, dir string) (bool, error
 	} else if err != nil || theirs.Selection == nil {
 		return false, err
 	}
-	return s.store.OfferPreference(ctx, persistence.ModelPreference, string(reply.Encode(theirs.Selection)))
+	return im.store.OfferPreference(ctx, persistence.ModelPreference, string(reply.Encode(theirs.Selection)))
 }
 
 func readRelayFile(path string, out any) error {

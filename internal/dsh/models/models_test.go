@@ -1,6 +1,7 @@
-package service
+package models
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,9 +14,12 @@ import (
 
 func TestFindModel(t *testing.T) {
 	var catalog Catalog
-	decodeStored(`{"providers":[
+	err := json.Unmarshal([]byte(`{"providers":[
 		{"id":"direct","models":[{"id":"flash","reasoning":{"efforts":[{"id":"high"}]}},{"id":"pro"}]},
-		{"id":"router","models":[{"id":"pro"},{"id":"vendor/big"}]}]}`, &catalog)
+		{"id":"router","models":[{"id":"pro"},{"id":"vendor/big"}]}]}`), &catalog)
+	if err != nil {
+		t.Fatal(err)
+	}
 	for choice, want := range map[logtail.Route]string{
 		{Model: "FLASH"}:                        "{direct flash }",
 		{ReasoningEffort: "High"}:               "{direct flash high}",

@@ -1,17 +1,16 @@
-package service
+package actors
 
 import (
 	"context"
 	"time"
 
-	"dshmcp/actors"
 	"dshmcp/actors/news"
 	"dshmcp/internal/checkout"
 	"dshmcp/persistence"
 )
 
 // measureFollowUp stores what has changed since the task was last measured, which includes what a job wrote.
-func (s *Service) measureFollowUp(ctx context.Context, snapshot *actors.Snapshot, followUp actors.Request) error {
+func (s *System) measureFollowUp(ctx context.Context, snapshot *Snapshot, followUp Request) error {
 	task := snapshot.News()
 	requestID, index := news.SplitFollowUpID(followUp.Record.ID)
 	request, err := task.Find(requestID, nil)
@@ -48,7 +47,7 @@ func (s *Service) measureFollowUp(ctx context.Context, snapshot *actors.Snapshot
 			measured[id] = measuredOf(checkout.State{Failure: skipped}, checkout.Measurement{Note: skipped})
 		}
 	}
-	return s.store.SaveFollowUps(ctx, requestID, measured)
+	return s.options.Store.SaveFollowUps(ctx, requestID, measured)
 }
 
 func measuredOf(before checkout.State, result checkout.Measurement) persistence.Measured {

@@ -1,4 +1,4 @@
-package service
+package planning
 
 import (
 	"cmp"
@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"dshmcp/actors/command"
+	"dshmcp/actors/news"
 	"dshmcp/actors/status"
 	"dshmcp/internal/base/paths"
 	"dshmcp/internal/checkout"
@@ -21,29 +22,27 @@ import (
 	"dshmcp/internal/plan"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/internal/reply"
-	"dshmcp/logtail"
-	"dshmcp/persistence"
 	"dshmcp/persistence/planstore"
 )
 
 // hostPatience is how long a submission waits for DSH to vouch for its models. A plan does not need DSH to be stored.
 const hostPatience = 5 * time.Second
 
-// SubmitPlan stores a plan or an amendment, whole or not at all, and sees that a supervisor runs.
-func (s *Service) SubmitPlan(ctx context.Context, caller string, spec plan.Spec) (reply.PlanReceipt, error) {
+// Submit stores a plan or an amendment, whole or not at all, and sees that a supervisor runs.
+func (p *Planner) Submit(ctx context.Context, caller string, spec plan.Spec) (reply.PlanReceipt, error) {
 	var accepted planstore.Accepted
-	ended := s.actors.Announce(caller, spec.PlanID != "")
+	ended := p.Actors.Announce(caller, spec.PlanID != "")
 	defer func() { ended(accepted.PlanID) }()
 	if err := spec.Validate(); err != nil {
 		return reply.PlanReceipt{}, err
 	}
-	if err := s.NeedDSH(ctx); err != nil {
+	if err := p.Starter.NeedDSH(ctx); err != nil {
 		return reply.PlanReceipt{}, err
 	}
 
 	// A caller that goes away must not leave a plan half made.
 	ctx = context.WithoutCancel(ctx)
-	d, err := s.draftPlan(ctx, caller, spec)
+	d, err := p.draftPlan(ctx, caller, spec)
 	if err != nil {
 		return reply.PlanReceipt{}, err
 	}
@@ -51,9 +50,9 @@ func (s *Service) SubmitPlan(ctx context.Context, caller string, spec plan.Spec)
 	if err := d.keepStart(ctx); err != nil {
 		return reply.PlanReceipt{}, err
 	}
-	accepted, err = s.plans.Submit(ctx, d.Submission)
+	accepted, err = p.Store.Submit(ctx, d.Submission)
 	if err != nil || accepted.Replayed {
-		s.warn("an unused Git reference was left behind", d.dropStart(ctx))
+		p.warn("an unused Git reference was left behind", d.dropStart(ctx))
 	}
 	if err != nil {
 		return reply.PlanReceipt{}, fmt.Errorf("%w. Nothing was stored", err)
@@ -63,26 +62,26 @@ func (s *Service) SubmitPlan(ctx context.Context, caller string, spec plan.Spec)
 		Replayed: accepted.Replayed, Notes: slices.Concat(d.notes, accepted.Notes),
 	}
 	if accepted.Replayed {
-		record, _ := s.plans.Resolve(ctx, accepted.PlanID)
+		record, _ := p.Store.Resolve(ctx, accepted.PlanID)
 		receipt.CurrentStatus = record.Header.Status
 	}
-	if err := s.SummonSupervisor(ctx); err != nil {
+	if err := p.Summoner.Summon(ctx); err != nil {
 		receipt.Notes = append(receipt.Notes, err.Error())
 	}
 	return receipt, nil
 }
 
-// TryPlan checks a plan as SubmitPlan would, stores nothing, and returns the plan as it would stand.
-func (s *Service) TryPlan(ctx context.Context, spec plan.Spec) (*schedule.Plan, []string, error) {
+// Try checks a plan as Submit would, stores nothing, and returns the plan as it would stand.
+func (p *Planner) Try(ctx context.Context, spec plan.Spec) (*schedule.Plan, []string, error) {
 	if err := spec.Validate(); err != nil {
 		return nil, nil, err
 	}
-	d, err := s.draftPlan(ctx, TerminalCaller, spec)
+	d, err := p.draftPlan(ctx, news.TerminalCaller, spec)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer d.close()
-	tried, err := s.plans.Before(ctx, d.Submission)
+	tried, err := p.Store.Before(ctx, d.Submission)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -119,15 +118,15 @@ func (d *planDraft) dropStart(ctx context.Context) error {
 }
 
 // draftPlan takes a valid spec.
-func (s *Service) draftPlan(ctx context.Context, caller string, spec plan.Spec) (*planDraft, error) {
+func (p *Planner) draftPlan(ctx context.Context, caller string, spec plan.Spec) (*planDraft, error) {
 	d := &planDraft{Submission: planstore.Submission{Caller: caller, Spec: spec, Now: time.Now().UnixMilli()}}
-	err := s.checkWithHost(ctx, d)
+	err := p.checkWithHost(ctx, d)
 	switch {
 	case err != nil:
 	case spec.PlanID != "":
-		err = s.draftAmendment(ctx, d)
+		err = p.draftAmendment(ctx, d)
 	default:
-		err = s.draftNewPlan(ctx, d)
+		err = p.draftNewPlan(ctx, d)
 	}
 	if err != nil {
 		d.close()
@@ -140,12 +139,12 @@ func (s *Service) draftPlan(ctx context.Context, caller string, spec plan.Spec) 
 }
 
 // checkWithHost refuses a model or a permission that DSH would, if DSH can be asked.
-func (s *Service) checkWithHost(ctx context.Context, d *planDraft) error {
+func (p *Planner) checkWithHost(ctx context.Context, d *planDraft) error {
 	ctx, cancel := context.WithTimeout(ctx, hostPatience)
 	defer cancel()
-	_, err := s.Plugin().CountDelegated(ctx)
+	_, err := p.Actors.Plugin().CountDelegated(ctx)
 	if err == nil {
-		err = s.checkChoices(ctx, d.Spec)
+		err = p.checkChoices(ctx, d.Spec)
 	}
 	if errors.Is(err, bridge.ErrNoHost) || errors.Is(err, bridge.ErrInDoubt) ||
 		errors.Is(err, context.DeadlineExceeded) {
@@ -155,16 +154,16 @@ func (s *Service) checkWithHost(ctx context.Context, d *planDraft) error {
 	return err
 }
 
-func (s *Service) checkChoices(ctx context.Context, spec plan.Spec) error {
+func (p *Planner) checkChoices(ctx context.Context, spec plan.Spec) error {
 	goodModels, goodPermissions := map[string]bool{}, map[string]bool{"": true}
 	for i, task := range spec.Tasks {
 		var err error
 		if model := cmp.Or(task.Model, spec.Model); !goodModels[model] {
-			_, err = s.ModelForNewTask(ctx, model)
+			_, err = p.Models.ForNewTask(ctx, model)
 			goodModels[model] = true
 		}
 		if err == nil && !goodPermissions[task.Permissions] {
-			err = s.Plugin().CheckPermissions(ctx, task.Permissions)
+			err = p.Actors.Plugin().CheckPermissions(ctx, task.Permissions)
 			goodPermissions[task.Permissions] = true
 		}
 		if err != nil {
@@ -174,22 +173,9 @@ func (s *Service) checkChoices(ctx context.Context, spec plan.Spec) error {
 	return nil
 }
 
-// ModelForNewTask finds a model by name or, with none, the saved preference. It is nil for DSH's default.
-func (s *Service) ModelForNewTask(ctx context.Context, model string) (*logtail.Route, error) {
-	return s.modelFor(ctx, Delegation{Model: model}, logtail.Route{}, true)
-}
-
-// NewPlanTask is the row of a plan's task, before DSH has made its session. worktree is empty without one.
-func (s *Service) NewPlanTask(name, worktree string, terms planstore.Terms) persistence.Task {
-	return persistence.Task{
-		Name: s.taskName(name), Workspace: terms.Workspace, Worktree: worktree,
-		Origin: persistence.Created, Takeover: terms.HoldMs > 0, CreatedAt: time.Now().UnixMilli(),
-	}
-}
-
 // draftAmendment takes the rules that are given again as they were, so that a whole plan can be sent again.
-func (s *Service) draftAmendment(ctx context.Context, d *planDraft) error {
-	record, err := s.plans.Resolve(ctx, d.Spec.PlanID)
+func (p *Planner) draftAmendment(ctx context.Context, d *planDraft) error {
+	record, err := p.Store.Resolve(ctx, d.Spec.PlanID)
 	if err != nil {
 		return fmt.Errorf("planId %w", err)
 	}
@@ -227,8 +213,8 @@ func (s *Service) draftAmendment(ctx context.Context, d *planDraft) error {
 	return nil
 }
 
-func (s *Service) draftNewPlan(ctx context.Context, d *planDraft) (err error) {
-	if d.Spec.Workspace, err = s.newWorkspace(d.Spec.Workspace); err != nil {
+func (p *Planner) draftNewPlan(ctx context.Context, d *planDraft) (err error) {
+	if d.Spec.Workspace, err = p.Config.NewWorkspace(d.Spec.Workspace); err != nil {
 		return err
 	}
 	id := make([]byte, 8)
@@ -237,20 +223,20 @@ func (s *Service) draftNewPlan(ctx context.Context, d *planDraft) (err error) {
 		ID:     planstore.IDPrefix + hex.EncodeToString(id),
 		Header: schedule.Header{Repairs: plan.DefaultRepairs},
 		Terms: planstore.Terms{
-			Rules: d.Spec.Rules, CheckTimeoutMs: s.config.CheckTimeoutMs, TitlePrefix: s.config.TitlePrefix,
+			Rules: d.Spec.Rules, CheckTimeoutMs: p.Config.CheckTimeoutMs, TitlePrefix: p.Config.TitlePrefix,
 			TimeZone: strings.TrimPrefix(os.Getenv("TZ"), ":"), Toolchain: checkout.OwnToolchain(),
 		},
 	}
 	terms := &d.New.Terms
 	terms.Protect = relativeGlobs(terms.Protect, terms.Workspace)
 	if terms.Name != "" {
-		terms.Name = s.taskName(terms.Name)
+		terms.Name = reply.TaskName(terms.Name, p.Config.TitlePrefix)
 	}
 	// No model stands between an agent and the person at a terminal, so DSH shows its questions at once.
-	if d.Caller != TerminalCaller {
-		terms.HoldMs = int64(s.config.QuestionTimeoutMs)
+	if d.Caller != news.TerminalCaller {
+		terms.HoldMs = int64(p.Config.QuestionTimeoutMs)
 	}
-	return s.findStart(ctx, d)
+	return p.findStart(ctx, d)
 }
 
 // relativeGlobs takes the workspace off the globs that were given as absolute paths.
@@ -266,9 +252,9 @@ func relativeGlobs(globs []string, workspace string) (relative []string) {
 }
 
 // findStart snapshots the plan's start now, so that what the user edits after the receipt is no part of it.
-func (s *Service) findStart(ctx context.Context, d *planDraft) (err error) {
+func (p *Planner) findStart(ctx context.Context, d *planDraft) (err error) {
 	terms := &d.New.Terms
-	d.repository, err = s.Git().Open(ctx, terms.Workspace)
+	d.repository, err = p.Git.Open(ctx, terms.Workspace)
 	if errors.Is(err, checkout.ErrNotRepository) {
 		return checkWithoutGit(terms.Rules)
 	}
@@ -282,7 +268,7 @@ func (s *Service) findStart(ctx context.Context, d *planDraft) (err error) {
 	d.New.Header.Pinned = !strings.EqualFold(terms.From, checkout.FromCheckout)
 	start, err := d.repository.Start(ctx, terms.From)
 	if err != nil {
-		start, err = s.StartFrom(ctx, d.repository, terms.From)
+		start, err = p.Actors.StartFrom(ctx, d.repository, terms.From)
 		start.Notes = append(start.Notes, "applying the plan brings only its own changes, so apply that task first")
 	}
 	if err != nil {

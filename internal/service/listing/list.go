@@ -1,4 +1,4 @@
-package service
+package listing
 
 import (
 	"cmp"
@@ -11,6 +11,7 @@ import (
 	"dshmcp/actors"
 	"dshmcp/actors/status"
 	"dshmcp/internal/base/paths"
+	"dshmcp/internal/checkout"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/internal/reply"
 	"dshmcp/persistence"
@@ -50,17 +51,17 @@ type Row struct {
 
 // List returns the tasks as they stand now, the most recently active first.
 // A finished task whose log has not changed is listed from its stored summary.
-func (s *Service) List(ctx context.Context, filter Filter) ([]Row, error) {
-	return s.ListWithProgress(ctx, filter, func(int, int) {})
+func (l *Lister) List(ctx context.Context, filter Filter) ([]Row, error) {
+	return l.ListWithProgress(ctx, filter, func(int, int) {})
 }
 
 // ListWithProgress is List, and says now and then how many of the logs that it has to read are done.
-func (s *Service) ListWithProgress(ctx context.Context, filter Filter, progress func(done, total int)) ([]Row, error) {
-	rows, stale, err := s.storedRows(ctx, filter.Workspace)
+func (l *Lister) ListWithProgress(ctx context.Context, filter Filter, progress func(done, total int)) ([]Row, error) {
+	rows, stale, err := l.storedRows(ctx, filter.Workspace)
 	if err != nil {
 		return nil, err
 	}
-	fresh, err := s.readRows(ctx, stale, progress)
+	fresh, err := l.readRows(ctx, stale, progress)
 	if err != nil {
 		return nil, err
 	}
@@ -68,18 +69,18 @@ func (s *Service) ListWithProgress(ctx context.Context, filter Filter, progress 
 		return len(filter.Status) > 0 && !slices.Contains(filter.Status, string(row.Status))
 	})
 	for n := range rows {
-		rows[n].Worktree = s.Standing(rows[n].Worktree)
+		rows[n].Worktree = l.Standing(rows[n].Worktree)
 	}
 	slices.SortFunc(rows, func(a, b Row) int {
 		return cmp.Or(cmp.Compare(b.UpdatedAt, a.UpdatedAt), cmp.Compare(a.SessionID, b.SessionID))
 	})
-	return rows, s.placeInPlans(ctx, rows)
+	return rows, l.placeInPlans(ctx, rows)
 }
 
 // storedRows returns the rows that stored summaries give, and the tasks that have to be read.
 // The stat of each log is much of a long listing's time, so it runs beside the query.
-func (s *Service) storedRows(ctx context.Context, workspace string) (rows []Row, stale []persistence.Task, err error) {
-	wanted, err := workspaceFilter(workspace)
+func (l *Lister) storedRows(ctx context.Context, workspace string) (rows []Row, stale []persistence.Task, err error) {
+	wanted, err := WorkspaceFilter(workspace)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -102,7 +103,7 @@ func (s *Service) storedRows(ctx context.Context, workspace string) (rows []Row,
 		})
 	}
 	batch := make([]persistence.Task, 0, statBatch)
-	err = s.store.EachTask(ctx, func(task persistence.Task) {
+	err = l.store.EachTask(ctx, func(task persistence.Task) {
 		if wanted(task) {
 			batch = append(batch, task)
 			if len(batch) == statBatch {
@@ -116,8 +117,8 @@ func (s *Service) storedRows(ctx context.Context, workspace string) (rows []Row,
 	return reply.OrEmpty(slices.Concat(found...)), stale, err
 }
 
-// workspaceFilter picks the tasks of a directory however it is spelled, or with none given all.
-func workspaceFilter(given string) (func(persistence.Task) bool, error) {
+// WorkspaceFilter picks the tasks of a directory however it is spelled, or with none given all.
+func WorkspaceFilter(given string) (func(persistence.Task) bool, error) {
 	if given == "" {
 		return func(persistence.Task) bool { return true }, nil
 	}
@@ -166,4 +167,17 @@ func RowOf(snapshot *actors.Snapshot) Row {
 		row.Attention = reply.Clip(cmp.Or(current.Reason, snapshot.LogFault), 200)
 	}
 	return row
+}
+
+// Standing brings a reply's worktree up to date. It returns nil for none, and for one that was discarded.
+func (l *Lister) Standing(described *reply.Checkout) *reply.Checkout {
+	if described == nil || described.Error != "" {
+		return described
+	}
+	worktree := checkout.Worktree{Path: described.Path}
+	if l.git.Removed(worktree) || l.git.IsForgotten(worktree) {
+		return nil
+	}
+	applied := l.git.IsApplied(worktree)
+	return &reply.Checkout{Path: l.git.Locate(worktree).Path, Branch: described.Branch, Applied: &applied}
 }

@@ -1,13 +1,15 @@
-package service
+package changes
 
 import (
 	"context"
 	"errors"
 	"fmt"
 
+	"dshmcp/actors"
 	"dshmcp/actors/status"
 	"dshmcp/internal/checkout"
 	"dshmcp/internal/reply"
+	"dshmcp/persistence/planstore"
 )
 
 // Application asks for tasks' work to be brought into the user's checkout, one task after another.
@@ -20,19 +22,19 @@ type Application struct {
 }
 
 // Apply is for a caller that wants no work applied twice.
-func (s *Service) Apply(ctx context.Context, a Application) (reply.Applied, error) {
-	return s.apply(ctx, a, false)
+func (k *Keeper) Apply(ctx context.Context, a Application) (reply.Applied, error) {
+	return k.apply(ctx, a, false)
 }
 
 // ApplyAgain also brings what was applied before, and has been undone since.
-func (s *Service) ApplyAgain(ctx context.Context, a Application) (reply.Applied, error) {
-	return s.apply(ctx, a, true)
+func (k *Keeper) ApplyAgain(ctx context.Context, a Application) (reply.Applied, error) {
+	return k.apply(ctx, a, true)
 }
 
 var errNoIDs = errors.New("sessionIds must name at least one task")
 
 // apply takes each task whole or not at all. One that is refused or conflicts does not stop the next.
-func (s *Service) apply(ctx context.Context, a Application, again bool) (reply.Applied, error) {
+func (k *Keeper) apply(ctx context.Context, a Application, again bool) (reply.Applied, error) {
 	outcome := reply.NewApplied()
 	if len(a.SessionIDs) == 0 {
 		return outcome, errNoIDs
@@ -43,11 +45,11 @@ func (s *Service) apply(ctx context.Context, a Application, again bool) (reply.A
 		if ctx.Err() != nil {
 			return outcome, ctx.Err()
 		}
-		if IsPlanID(id) {
-			outcome.Add(s.applyPlan(ctx, id, a, options))
+		if planstore.IsID(id) {
+			outcome.Add(k.applyPlan(ctx, id, a, options))
 			continue
 		}
-		task, err := s.Resolve(ctx, id)
+		task, err := k.store.Resolve(ctx, id)
 		if err != nil {
 			outcome.Add(id, checkout.Result{}, err)
 			continue
@@ -57,12 +59,12 @@ func (s *Service) apply(ctx context.Context, a Application, again bool) (reply.A
 		}
 		seen[task.SessionID] = true
 		var result checkout.Result
-		worktree, err := s.restingWorktree(ctx, task)
+		worktree, err := k.actors.RestingWorktree(ctx, task)
 		if err == nil && !a.AcceptTests {
-			err = s.refuseChangedTestsOf(ctx, task.SessionID)
+			err = k.refuseChangedTestsOf(ctx, task.SessionID)
 		}
 		if err == nil {
-			result, err = s.applyWorktree(ctx, worktree, a.Force, options)
+			result, err = k.applyWorktree(ctx, worktree, a.Force, options)
 		}
 		outcome.Add(task.SessionID, result, err)
 	}
@@ -72,27 +74,38 @@ func (s *Service) apply(ctx context.Context, a Application, again bool) (reply.A
 	return outcome, nil
 }
 
-func (s *Service) applyWorktree(
-	ctx context.Context, worktree taskWorktree, force bool, options checkout.Options,
+func (k *Keeper) applyWorktree(
+	ctx context.Context, worktree actors.TaskWorktree, force bool, options checkout.Options,
 ) (checkout.Result, error) {
-	ending := status.Status(worktree.snapshot.Task.Status)
+	ending := status.Status(worktree.Snapshot.Task.Status)
 	if ending != status.Completed && !force {
 		return checkout.Result{}, fmt.Errorf("the task did not complete: it is %s. "+
 			`Read its work with dsh_read and what "unapplied"; force applies it`, ending)
 	}
-	active, err := s.store.TasksActiveSince(ctx, worktree.snapshot.Task.CreatedAt)
+	active, err := k.store.TasksActiveSince(ctx, worktree.Snapshot.Task.CreatedAt)
 	if err != nil {
 		return checkout.Result{}, err
 	}
-	if err := s.checkNoneWorksIn(ctx, s.usersOf(active)[worktree.Name()]); err != nil {
+	if err := k.checkNoneWorksIn(ctx, k.usersOf(active)[worktree.Name()]); err != nil {
 		return checkout.Result{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, checkoutTimeout)
+	ctx, cancel := context.WithTimeout(ctx, actors.CheckoutTimeout)
 	defer cancel()
-	result, err := s.git.Apply(ctx, worktree.Worktree, options)
+	result, err := k.git.Apply(ctx, worktree.Worktree, options)
 	if ending != status.Completed && len(result.Files) > 0 {
 		warning := fmt.Sprintf("the task did not complete: it is %s, so its work may be unfinished", ending)
 		result.Notes = append(result.Notes, warning)
 	}
 	return result, err
+}
+
+// Unapplied is the patch that an apply would make now.
+func (k *Keeper) Unapplied(ctx context.Context, snapshot *actors.Snapshot) (string, error) {
+	worktree, err := k.actors.WorktreeOf(ctx, snapshot)
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeout(ctx, actors.CheckoutTimeout)
+	defer cancel()
+	return k.git.Unapplied(ctx, worktree.Worktree)
 }

@@ -1,4 +1,4 @@
-package service
+package listing
 
 import (
 	"context"
@@ -9,11 +9,11 @@ import (
 )
 
 // placeInPlans tells each row of a plan's task where it belongs.
-func (s *Service) placeInPlans(ctx context.Context, rows []Row) error {
-	if !s.plans.Orders.EverRung() {
+func (l *Lister) placeInPlans(ctx context.Context, rows []Row) error {
+	if !l.store.Plans().Exists() {
 		return nil
 	}
-	places, err := s.plans.Places(ctx)
+	places, err := l.store.Plans().Places(ctx)
 	for n, row := range rows {
 		place := places[row.SessionID]
 		rows[n].PlanID, rows[n].PlanTask, rows[n].PlanStatus = place.PlanID, place.Name, place.Status
@@ -22,16 +22,16 @@ func (s *Service) placeInPlans(ctx context.Context, rows []Row) error {
 }
 
 // PlansOf returns the plans that belong in a listing: those with a task among its rows, and those that pass its filter.
-func (s *Service) PlansOf(ctx context.Context, rows []Row, filter Filter) ([]planstore.Record, error) {
-	wanted, err := workspaceFilter(filter.Workspace)
-	if err != nil || !s.plans.Orders.EverRung() {
+func (l *Lister) PlansOf(ctx context.Context, rows []Row, filter Filter) ([]planstore.Record, error) {
+	wanted, err := WorkspaceFilter(filter.Workspace)
+	if err != nil || !l.store.Plans().Exists() {
 		return nil, err
 	}
 	hasRow := map[string]bool{}
 	for _, row := range rows {
 		hasRow[row.PlanID] = true
 	}
-	records, err := s.plans.All(ctx)
+	records, err := l.store.Plans().All(ctx)
 	return slices.DeleteFunc(records, func(record planstore.Record) bool {
 		hasStatus := len(filter.Status) == 0 || slices.Contains(filter.Status, string(record.Header.Status))
 		passes := hasStatus && wanted(persistence.Task{Workspace: record.Terms.Workspace})

@@ -1,4 +1,4 @@
-package service
+package listing
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
 	"dshmcp/actors/news"
@@ -22,7 +23,7 @@ const (
 )
 
 // readRows makes the rows of tasks whose stored summaries do not hold.
-func (s *Service) readRows(
+func (l *Lister) readRows(
 	ctx context.Context, tasks []persistence.Task, progress func(done, total int),
 ) ([]Row, error) {
 	var mu sync.Mutex
@@ -33,7 +34,7 @@ func (s *Service) readRows(
 	folding.SetLimit(runtime.GOMAXPROCS(0) + 1)
 	for batch := range slices.Chunk(tasks, foldBatch) {
 		folding.Go(func() error {
-			ended, rest, err := s.foldEnded(foldingCtx, batch)
+			ended, rest, err := l.foldEnded(foldingCtx, batch)
 			mu.Lock()
 			defer mu.Unlock()
 			rows, open = append(rows, ended...), append(open, rest...)
@@ -45,7 +46,7 @@ func (s *Service) readRows(
 		return nil, err
 	}
 	for batch := range slices.Chunk(open, refreshBatch) {
-		fresh, err := s.refresh(ctx, batch)
+		fresh, err := l.refresh(ctx, batch)
 		if err != nil {
 			return nil, err
 		}
@@ -56,7 +57,7 @@ func (s *Service) readRows(
 }
 
 // foldEnded gives the rows of the tasks that have plainly ended, and stores their summaries.
-func (s *Service) foldEnded(
+func (l *Lister) foldEnded(
 	ctx context.Context, tasks []persistence.Task,
 ) (rows []Row, rest []persistence.Task, err error) {
 	// One that was at work when it was last listed most likely still is, and its actor already has its log.
@@ -68,23 +69,23 @@ func (s *Service) foldEnded(
 			unread = append(unread, task)
 		}
 	}
-	snapshots, open, err := s.actors.FoldEnded(ctx, unread)
+	snapshots, open, err := l.actors.FoldEnded(ctx, unread)
 	summaries := make([]persistence.Task, len(snapshots))
 	for i, snapshot := range snapshots {
 		rows, summaries[i] = append(rows, RowOf(snapshot)), snapshot.Stored()
 	}
-	s.saveSummaries(ctx, summaries)
+	l.saveSummaries(ctx, summaries)
 	return rows, append(rest, open...), err
 }
 
 // refresh asks the tasks' actors for their rows, and stores the summaries that have changed.
-func (s *Service) refresh(ctx context.Context, tasks []persistence.Task) ([]Row, error) {
+func (l *Lister) refresh(ctx context.Context, tasks []persistence.Task) ([]Row, error) {
 	ids, rows := make([]string, len(tasks)), make([]Row, len(tasks))
 	for i, task := range tasks {
 		ids[i], rows[i] = task.SessionID, rowOf(task)
 		rows[i].Status, rows[i].Attention = status.Unknown, news.ErrStillReading.Error()
 	}
-	snapshots, err := s.Observe(ctx, ids, once)
+	snapshots, err := l.actors.Snapshots(ctx, ids)
 	if err != nil && !errors.Is(err, news.ErrStillReading) {
 		return nil, err
 	}
@@ -96,15 +97,15 @@ func (s *Service) refresh(ctx context.Context, tasks []persistence.Task) ([]Row,
 			changed = append(changed, task)
 		}
 	}
-	s.saveSummaries(ctx, changed)
+	l.saveSummaries(ctx, changed)
 	return rows, nil
 }
 
-func (s *Service) saveSummaries(ctx context.Context, tasks []persistence.Task) {
+func (l *Lister) saveSummaries(ctx context.Context, tasks []persistence.Task) {
 	if len(tasks) == 0 {
 		return
 	}
-	if err := s.store.SaveSummaries(ctx, tasks); ctx.Err() == nil {
-		s.warn("task summaries were not stored", err)
+	if err := l.store.SaveSummaries(ctx, tasks); err != nil && ctx.Err() == nil {
+		l.log.Warn("task summaries were not stored", zap.Error(err))
 	}
 }

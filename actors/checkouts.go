@@ -1,4 +1,4 @@
-package service
+package actors
 
 import (
 	"context"
@@ -15,9 +15,9 @@ import (
 // capturePatience is the most that Git adds to a receipt. A model takes longer than the rest to make its first edit.
 const capturePatience = 150 * time.Millisecond
 
-// checkouts does the Git work that the actors ask for around a send.
-type checkouts struct {
-	service *Service
+// gitCheckouts does the Git work around a send.
+type gitCheckouts struct {
+	system *System
 	// captures are those begun and not yet kept or dropped, by request id.
 	captures sync.Map
 	// storing is held for reading by each capture that is yet to be stored or dropped.
@@ -25,11 +25,11 @@ type checkouts struct {
 	closing sync.Once
 }
 
-func (c *checkouts) AddWorktree(
+func (c *gitCheckouts) AddWorktree(
 	ctx context.Context, task persistence.Task, delegation command.Delegation,
 ) (persistence.Task, error) {
 	spec := checkout.Spec{Name: task.Name, Link: delegation.Link}
-	worktree, err := c.service.AddWorktree(ctx, task.Workspace, delegation.From, spec)
+	worktree, err := c.system.AddWorktree(ctx, task.Workspace, delegation.From, spec)
 	if err != nil {
 		return task, fmt.Errorf("worktree: %w", err)
 	}
@@ -38,16 +38,17 @@ func (c *checkouts) AddWorktree(
 }
 
 // DiscardWorktree removes a checkout that no agent has seen. A plan answers for its own, and will try the send again.
-func (c *checkouts) DiscardWorktree(ctx context.Context, task persistence.Task) {
+func (c *gitCheckouts) DiscardWorktree(ctx context.Context, task persistence.Task) {
 	worktree, err := checkout.DecodeWorktree(task.Worktree)
-	if worktree != nil && c.service.git.Owner(*worktree) == "" {
-		err = c.service.git.Destroy(ctx, *worktree)
-		c.service.tidyWorkspaces(ctx)
+	if worktree != nil && c.system.options.Git.Owner(*worktree) == "" {
+		err = c.system.options.Git.Destroy(ctx, *worktree)
+		c.system.TidyWorkspaces(ctx)
 	}
-	c.service.warn("an unused worktree was left behind", err)
+	c.system.warn("an unused worktree was left behind", err)
 }
 
-func (c *checkouts) Placement(task persistence.Task) (directory, title string, err error) {
+// Placement is where a task's session is, and the title of that workspace in DSH.
+func Placement(task persistence.Task) (directory, title string, err error) {
 	worktree, err := checkout.DecodeWorktree(task.Worktree)
 	if worktree == nil {
 		return task.Workspace, "", err
@@ -57,8 +58,8 @@ func (c *checkouts) Placement(task persistence.Task) (directory, title string, e
 
 // Prepare comes after the request's row is stored, and a removal looks for new rows after it has marked the
 // worktree, so one of the two always sees the other.
-func (c *checkouts) Prepare(ctx context.Context, task persistence.Task) (briefing string, err error) {
-	git := c.service.git
+func (c *gitCheckouts) Prepare(ctx context.Context, task persistence.Task) (briefing string, err error) {
+	git := c.system.options.Git
 	worktree, err := checkout.DecodeWorktree(task.Worktree)
 	if err != nil {
 		return "", err
@@ -91,18 +92,18 @@ type capture struct {
 	done  chan struct{}
 }
 
-func (c *checkouts) BeginCapture(task persistence.Task, requestID, directory string) {
+func (c *gitCheckouts) BeginCapture(task persistence.Task, requestID, directory string) {
 	begun := &capture{done: make(chan struct{})}
 	c.captures.Store(requestID, begun)
 	go func() {
 		defer close(begun.done)
-		begun.state = c.service.capture(task, requestID, directory)
+		begun.state = c.system.capture(task, requestID, directory)
 	}()
 }
 
 // KeepCapture is for when the request has its row. It waits briefly. A slow capture is noted in the row, so that
 // its outcome cannot pass for one with no changes, and is left to finish by itself.
-func (c *checkouts) KeepCapture(requestID string) {
+func (c *gitCheckouts) KeepCapture(requestID string) {
 	found, _ := c.captures.LoadAndDelete(requestID)
 	begun, isBegun := found.(*capture)
 	if !isBegun {
@@ -111,33 +112,33 @@ func (c *checkouts) KeepCapture(requestID string) {
 	select {
 	case <-begun.done:
 		if begun.state.Failure != checkout.NotInGit {
-			c.service.storeStart(requestID, begun.state)
+			c.system.storeStart(requestID, begun.state)
 		}
 		return
 	case <-time.After(capturePatience):
 	}
-	c.service.storeStart(requestID, unfinishedCapture)
+	c.system.storeStart(requestID, unfinishedCapture)
 	c.inBackground(func() {
 		<-begun.done
-		c.service.storeStart(requestID, begun.state)
+		c.system.storeStart(requestID, begun.state)
 	})
 }
 
 // DropCapture frees the objects of a request that was refused, which may be after its capture was kept.
-func (c *checkouts) DropCapture(requestID string) {
+func (c *gitCheckouts) DropCapture(requestID string) {
 	found, _ := c.captures.LoadAndDelete(requestID)
 	c.inBackground(func() {
 		if begun, isBegun := found.(*capture); isBegun {
 			<-begun.done
 		}
-		request, err := c.service.store.Request(context.Background(), requestID)
+		request, err := c.system.options.Store.Request(context.Background(), requestID)
 		if err == nil && request == nil {
-			c.service.warn("evidence was left behind", c.service.git.Forget(requestID))
+			c.system.warn("evidence was left behind", c.system.options.Git.Forget(requestID))
 		}
 	})
 }
 
-func (c *checkouts) inBackground(work func()) {
+func (c *gitCheckouts) inBackground(work func()) {
 	if !c.storing.TryRLock() {
 		return // the process is ending
 	}
@@ -147,5 +148,5 @@ func (c *checkouts) inBackground(work func()) {
 	}()
 }
 
-// close waits for the captures, each of which has its own time limit. One that was cut off could never be made again.
-func (c *checkouts) close() { c.closing.Do(c.storing.Lock) }
+// Close waits for the captures, each of which has its own time limit. One that was cut off could never be made again.
+func (c *gitCheckouts) Close() { c.closing.Do(c.storing.Lock) }

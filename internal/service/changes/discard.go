@@ -1,12 +1,10 @@
-package service
+package changes
 
 import (
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"slices"
 	"time"
 
@@ -14,6 +12,7 @@ import (
 	"dshmcp/internal/checkout"
 	"dshmcp/internal/reply"
 	"dshmcp/persistence"
+	"dshmcp/persistence/planstore"
 )
 
 // Discarding asks for tasks' worktrees to be removed.
@@ -23,37 +22,37 @@ type Discarding struct {
 }
 
 // Discard removes tasks' worktrees, branches and DSH workspaces. Their records, usage and diffs stay.
-func (s *Service) Discard(ctx context.Context, d Discarding) (reply.Discarded, error) {
+func (k *Keeper) Discard(ctx context.Context, d Discarding) (reply.Discarded, error) {
 	outcome := reply.NewDiscarded()
 	if len(d.SessionIDs) == 0 {
 		return outcome, errNoIDs
 	}
 	var tasks []persistence.Task
 	for _, id := range d.SessionIDs {
-		if IsPlanID(id) {
-			planID, err := s.discardPlanByID(ctx, id, d.Force)
+		if planstore.IsID(id) {
+			planID, err := k.discardPlanByID(ctx, id, d.Force)
 			outcome.Add(planID, adviseOnWork(err))
 			continue
 		}
-		task, err := s.Resolve(ctx, id)
+		task, err := k.store.Resolve(ctx, id)
 		if err != nil {
 			outcome.Add(id, err)
 		} else if !slices.Contains(tasks, task) {
 			tasks = append(tasks, task)
 		}
 	}
-	remover, err := s.newRemover(ctx, checkout.Removal{Force: d.Force})
+	remover, err := k.newRemover(ctx, checkout.Removal{Force: d.Force})
 	if err != nil {
 		return outcome, err
 	}
-	defer s.tidyWorkspaces(context.WithoutCancel(ctx))
+	defer k.actors.TidyWorkspaces(context.WithoutCancel(ctx))
 	// A task that was branched from another goes before it.
 	slices.SortStableFunc(tasks, func(a, b persistence.Task) int { return cmp.Compare(b.CreatedAt, a.CreatedAt) })
 	for _, task := range tasks {
 		if ctx.Err() != nil {
 			return outcome, ctx.Err()
 		}
-		worktree, err := s.restingWorktree(ctx, task)
+		worktree, err := k.actors.RestingWorktree(ctx, task)
 		if err == nil {
 			err = remover.remove(ctx, worktree)
 		}
@@ -69,18 +68,6 @@ func adviseOnWork(err error) error {
 	return err
 }
 
-// atRest says why a task's agent may still be writing, if it may.
-func atRest(snapshot *actors.Snapshot) error {
-	quietness, why := snapshot.Quiet()
-	// A task whose conversation was deleted from DSH stays unknown for ever.
-	_, logErr := os.Stat(snapshot.Task.LogPath)
-	deleted := snapshot.Header == nil && snapshot.Live == nil && errors.Is(logErr, fs.ErrNotExist)
-	if quietness == actors.Quiet || quietness == actors.Busy && deleted {
-		return nil
-	}
-	return errors.New(why)
-}
-
 // user is a task that depends on a worktree which is not its own.
 type user struct {
 	sessionID string
@@ -89,13 +76,13 @@ type user struct {
 }
 
 // usersOf gives the users of each worktree, by its name.
-func (s *Service) usersOf(tasks []persistence.Task) map[string][]user {
+func (k *Keeper) usersOf(tasks []persistence.Task) map[string][]user {
 	users := map[string][]user{}
 	for _, task := range tasks {
 		own, _ := checkout.DecodeWorktree(task.Worktree)
-		names := []string{s.git.NameAround(task.Workspace)}
+		names := []string{k.git.NameAround(task.Workspace)}
 		if own != nil {
-			names = append(names, s.git.Parent(*own))
+			names = append(names, k.git.Parent(*own))
 		}
 		for _, name := range names {
 			if name != "" && (own == nil || name != own.Name()) {
@@ -106,14 +93,14 @@ func (s *Service) usersOf(tasks []persistence.Task) map[string][]user {
 	return users
 }
 
-func (s *Service) checkNoneWorksIn(ctx context.Context, users []user) error {
+func (k *Keeper) checkNoneWorksIn(ctx context.Context, users []user) error {
 	for _, other := range users {
 		if other.branch != nil {
 			continue
 		}
-		snapshot, err := s.Snapshot(ctx, other.sessionID)
+		snapshot, err := k.actors.Snapshot(ctx, other.sessionID)
 		if err == nil {
-			err = atRest(snapshot)
+			err = snapshot.CheckAtRest()
 		}
 		if err != nil && !errors.Is(err, persistence.ErrNoTask) {
 			return fmt.Errorf("task %s is using its worktree: %w", other.sessionID, err)
@@ -124,7 +111,7 @@ func (s *Service) checkNoneWorksIn(ctx context.Context, users []user) error {
 
 // remover removes worktrees that no task needs.
 type remover struct {
-	service *Service
+	keeper  *Keeper
 	removal checkout.Removal
 	// users is as things stood at startedAt.
 	users     map[string][]user
@@ -133,48 +120,48 @@ type remover struct {
 	gone map[string]bool
 }
 
-func (s *Service) newRemover(ctx context.Context, removal checkout.Removal) (*remover, error) {
+func (k *Keeper) newRemover(ctx context.Context, removal checkout.Removal) (*remover, error) {
 	startedAt := time.Now().UnixMilli()
-	tasks, err := s.store.Tasks(ctx)
-	return &remover{s, removal, s.usersOf(tasks), startedAt, map[string]bool{}}, err
+	tasks, err := k.store.Tasks(ctx)
+	return &remover{k, removal, k.usersOf(tasks), startedAt, map[string]bool{}}, err
 }
 
 func (r *remover) checkUnused(ctx context.Context, users []user) error {
 	for _, other := range users {
-		if other.branch != nil && !r.gone[other.branch.Name()] && r.service.git.IsPresent(*other.branch) {
+		if other.branch != nil && !r.gone[other.branch.Name()] && r.keeper.git.IsPresent(*other.branch) {
 			return fmt.Errorf("task %s was branched from its worktree; discard that one first", other.sessionID)
 		}
 	}
-	return r.service.checkNoneWorksIn(ctx, users)
+	return r.keeper.checkNoneWorksIn(ctx, users)
 }
 
 // remove takes a worktree with no snapshot for one that no task owns.
-func (r *remover) remove(ctx context.Context, worktree taskWorktree) error {
-	if !r.service.git.Removed(worktree.Worktree) {
+func (r *remover) remove(ctx context.Context, worktree actors.TaskWorktree) error {
+	if !r.keeper.git.Removed(worktree.Worktree) {
 		if err := r.checkUnused(ctx, r.users[worktree.Name()]); err != nil {
 			return err
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, checkoutTimeout)
+	ctx, cancel := context.WithTimeout(ctx, actors.CheckoutTimeout)
 	defer cancel()
 	removal := r.removal
 	removal.Confirm = func() error { return r.checkNothingCame(ctx, worktree) }
-	err := r.service.git.Remove(ctx, worktree.Worktree, removal)
+	err := r.keeper.git.Remove(ctx, worktree.Worktree, removal)
 	r.gone[worktree.Name()] = err == nil
 	return err
 }
 
 // checkNothingCame looks for a request that arrived while the worktree was being examined.
-func (r *remover) checkNothingCame(ctx context.Context, worktree taskWorktree) error {
-	active, err := r.service.store.TasksActiveSince(ctx, r.startedAt)
+func (r *remover) checkNothingCame(ctx context.Context, worktree actors.TaskWorktree) error {
+	active, err := r.keeper.store.TasksActiveSince(ctx, r.startedAt)
 	if err != nil {
 		return err
 	}
 	for _, task := range active {
-		known := worktree.snapshot
+		known := worktree.Snapshot
 		if known != nil && task.SessionID == known.Task.SessionID && task.LastBaseline != known.Task.LastBaseline {
 			return errors.New("it has just been given a new request")
 		}
 	}
-	return r.checkUnused(ctx, r.service.usersOf(active)[worktree.Name()])
+	return r.checkUnused(ctx, r.keeper.usersOf(active)[worktree.Name()])
 }

@@ -1,7 +1,8 @@
-package service
+package listing
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"dshmcp/actors"
@@ -43,13 +44,13 @@ func activityOf(snapshot *actors.Snapshot) (activity Activity) {
 }
 
 // StandingCall is Activity.Call for a task that is listed from its summary. It reads no log.
-func (s *Service) StandingCall(ctx context.Context, sessionID string) (*persistence.Report, error) {
-	mailbox, _ := s.store.ReadMailbox(sessionID, persistence.Mailbox{}) // the task's own page warns of a fault
+func (l *Lister) StandingCall(ctx context.Context, sessionID string) (*persistence.Report, error) {
+	mailbox, _ := l.store.ReadMailbox(sessionID, persistence.Mailbox{}) // the task's own page warns of a fault
 	call := lastCall(mailbox)
 	if call == nil {
 		return nil, nil
 	}
-	requests, err := s.store.Requests(ctx, sessionID)
+	requests, err := l.store.Requests(ctx, sessionID)
 	for _, request := range requests {
 		if request.CreatedAt > madeAt(*call) {
 			return nil, nil
@@ -78,3 +79,27 @@ func (r Row) AtWork() bool {
 
 // HasCalled reports whether an agent that is still running has reported a blocker or a question.
 func (r Row) HasCalled() bool { return r.Activity.Call != nil && r.Status == status.Running }
+
+// NeedsPerson reports whether the task is held by a question, an approval or a parked queue.
+func (r Row) NeedsPerson() bool { return r.Attention != "" && r.Status != status.Unknown }
+
+// UrgentFirst orders rows for a live board: those that need a person, those at
+// work, then the rest. The first two go by age, so that they do not swap places as they work.
+func UrgentFirst(rows []Row) {
+	const atRest = 2
+	urgency := func(r Row) int {
+		switch {
+		case r.NeedsPerson(), r.HasCalled():
+			return 0
+		case r.AtWork():
+			return 1
+		}
+		return atRest
+	}
+	slices.SortStableFunc(rows, func(a, b Row) int {
+		if urgency(a) != urgency(b) || urgency(a) == atRest {
+			return urgency(a) - urgency(b)
+		}
+		return int(b.CreatedAt - a.CreatedAt)
+	})
+}

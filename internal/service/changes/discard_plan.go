@@ -1,0 +1,114 @@
+package changes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"dshmcp/internal/checkout"
+	"dshmcp/internal/plan/schedule"
+	"dshmcp/persistence/planstore"
+)
+
+func (k *Keeper) discardPlanByID(ctx context.Context, id string, force bool) (planID string, err error) {
+	record, err := k.plans.Resolve(ctx, id)
+	if err != nil {
+		return id, err
+	}
+	return record.ID, k.discardPlan(ctx, record, checkout.Removal{Force: force})
+}
+
+// discardPlan removes an ended plan's reference and worktrees. Its record, usage and diff stay.
+func (k *Keeper) discardPlan(ctx context.Context, record planstore.Record, removal checkout.Removal) error {
+	if !record.Header.Status.Final() {
+		return fmt.Errorf("the plan is %s; cancel it first", record.Header.Status)
+	}
+	if record.Header.Start == "" {
+		return nil
+	}
+	record, err := k.awaitIdle(ctx, record.ID)
+	if err != nil {
+		return err
+	}
+	worktrees, err := k.git.Owned(record.ID)
+	if err != nil {
+		return err
+	}
+	worktrees = slices.DeleteFunc(worktrees, k.git.Removed)
+	return k.withHead(ctx, record, func(repository *checkout.Repository, work checkout.Delivery) error {
+		err := k.checkDiscardable(ctx, record, repository, work, worktrees, removal.Force)
+		if err != nil || removal.DryRun {
+			return err
+		}
+		if err := repository.Hold(ctx, record.ID, work.Base, work.Tree); err != nil {
+			return err
+		}
+		// From here on the plan cannot be amended, so nothing starts in what is being removed.
+		kept := schedule.Discarded{StartTree: work.Base, HeadTree: work.Tree}
+		if err := k.plans.MarkDiscarded(ctx, record, kept); err != nil {
+			return err
+		}
+		errs := []error{repository.Drop(ctx, planstore.Ref(record.ID))}
+		for _, worktree := range worktrees {
+			errs = append(errs, k.git.Remove(ctx, worktree, removal))
+		}
+		return errors.Join(errs...)
+	})
+}
+
+func (k *Keeper) checkDiscardable(
+	ctx context.Context, record planstore.Record, repository *checkout.Repository, work checkout.Delivery,
+	worktrees []checkout.Worktree, force bool,
+) error {
+	if !force && hasMerged(record) && record.Header.Discarded.HeadTree == "" {
+		result, err := repository.Apply(ctx, work, checkout.Options{DryRun: true})
+		if err != nil {
+			return err
+		}
+		if len(result.Files)+len(result.Conflicts) > 0 {
+			return fmt.Errorf("the plan %w that was never applied", checkout.ErrHoldsWork)
+		}
+	}
+	jobs, err := k.plans.Jobs(ctx, record.ID)
+	if err != nil {
+		return err
+	}
+	for _, job := range jobs {
+		worktree, _ := checkout.DecodeWorktree(job.Worktree)
+		isKept := func(kept checkout.Worktree) bool { return kept.Name() == worktree.Name() }
+		if worktree == nil || job.SessionID == "" || !slices.ContainsFunc(worktrees, isKept) {
+			continue
+		}
+		err := k.refuseUnlessQuiet(ctx, job.SessionID)
+		if err == nil {
+			err = k.git.Remove(ctx, *worktree, checkout.Removal{Force: force, DryRun: true})
+		}
+		if err != nil {
+			return fmt.Errorf("task %q: %w", job.Name, err)
+		}
+	}
+	return nil
+}
+
+func (k *Keeper) refuseUnlessQuiet(ctx context.Context, sessionID string) error {
+	snapshot, err := k.actors.Snapshot(ctx, sessionID)
+	if err != nil || snapshot.Task.Origin == "" {
+		return err // it was pruned
+	}
+	return snapshot.CheckAtRest()
+}
+
+// tidyPatience is how long a discard waits for the supervisor to finish with a plan that has just ended.
+const tidyPatience = 30 * time.Second
+
+func (k *Keeper) awaitIdle(ctx context.Context, planID string) (planstore.Record, error) {
+	ctx, cancel := context.WithTimeout(ctx, tidyPatience)
+	defer cancel()
+	record, err := k.actors.ObservePlan(ctx, planID, func(record planstore.Record) (done bool) { return !record.Busy })
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = errors.New("the supervisor is still putting the plan's tasks away, which needs DSH; try again")
+	}
+	return record, err
+}
