@@ -7,6 +7,7 @@ import (
 	"go.uber.org/zap"
 
 	"dshmcp/actors/alarm"
+	"dshmcp/internal/base/pause"
 	"dshmcp/internal/dsh/bridge"
 	"dshmcp/persistence"
 )
@@ -150,10 +151,7 @@ func (s *System) keepOutcome(snapshot *Snapshot, request Request) {
 	}
 	s.spawn(func(ctx context.Context) {
 		defer s.keeping.RUnlock()
-		select {
-		case <-time.After(keepDelay):
-		case <-ctx.Done():
-		}
+		pause.For(ctx, keepDelay)
 		ctx = context.WithoutCancel(ctx)
 		s.choreFailed(request.Record.ID, s.storeOutcome(ctx, request.Record.ID, request.View))
 		s.choreFailed(request.Record.ID, s.options.Store.SaveSummaries(ctx, []persistence.Task{snapshot.Stored()}))

@@ -11,6 +11,7 @@ import (
 
 	"dshmcp/actors/news"
 	"dshmcp/internal/base/paths"
+	"dshmcp/internal/base/pause"
 	"dshmcp/internal/checkout"
 	"dshmcp/persistence"
 )
@@ -68,9 +69,7 @@ func (s *System) storeStart(requestID string, state checkout.State) {
 func (s *System) startOf(ctx context.Context, request persistence.Request) (checkout.State, error) {
 	giveUpAt := time.UnixMilli(request.CreatedAt).Add(gitTimeout)
 	for request.TreeBefore == checkout.Encode(unfinishedCapture) && time.Now().Before(giveUpAt) {
-		select {
-		case <-time.After(captureCheck):
-		case <-ctx.Done():
+		if !pause.For(ctx, captureCheck) {
 			return checkout.State{}, ctx.Err()
 		}
 		stored, err := s.options.Store.Request(ctx, request.ID)

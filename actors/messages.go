@@ -2,6 +2,7 @@ package actors
 
 import (
 	"dshmcp/actors/outbox"
+	"dshmcp/actors/plans"
 	"dshmcp/internal/dsh/bridge"
 	"dshmcp/internal/reply"
 	"dshmcp/persistence"
@@ -56,6 +57,13 @@ type (
 		received int
 	}
 	respawn struct{ child address }
+	// lodge starts a resident, which stays until release. A message for one that has gone is dropped.
+	lodge        plans.Resident
+	tellResident struct {
+		name    string
+		message any
+	}
+	release struct{ name string }
 )
 
 // To a task or a caller.

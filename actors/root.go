@@ -6,6 +6,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"dshmcp/actors/command"
+	"dshmcp/actors/plans"
 )
 
 type kind int
@@ -14,6 +15,7 @@ const (
 	taskKind kind = iota
 	callerKind
 	intakeKind
+	residentKind
 )
 
 // address names a child of the root.
@@ -32,7 +34,8 @@ func taskAt(sessionID string) address {
 	return address{taskKind, sessionID}
 }
 
-// root supervises the link, the tasks and the callers, and routes messages to them. It does no I/O.
+// root supervises the link, the tasks, the callers and the plans' actors, and routes messages to them.
+// It does no I/O.
 type root struct {
 	system   *System
 	link     *actor.PID
@@ -56,6 +59,8 @@ type child struct {
 	// sent counts the counted messages of the current actor.
 	sent      int
 	observers map[observer]struct{}
+	// resident is set for a child that another package defines.
+	resident plans.Resident
 
 	failures backoff
 	failedAt time.Time
@@ -79,6 +84,16 @@ func (r *root) Receive(ctx actor.Context) {
 		r.post(ctx, message)
 	case forward:
 		r.child(ctx, message.to).send(ctx, message.message)
+	case lodge:
+		c := &child{address: residentAt(message.Name), resident: plans.Resident(message)}
+		r.children[c.address] = c
+		r.spawn(ctx, c)
+	case tellResident:
+		if c := r.children[residentAt(message.name)]; c != nil {
+			c.send(ctx, message.message)
+		}
+	case release:
+		r.release(ctx, r.children[residentAt(message.name)])
 	case moved:
 		r.entrust(ctx, taskAt(message.machine.Task.SessionID), message.ticket, message)
 	case finished:
@@ -191,6 +206,8 @@ func (r *root) spawn(ctx actor.Context, c *child) {
 		instance = newCaller(r.system, c.address.name)
 	case intakeKind:
 		instance = newIntake(r.system)
+	case residentKind:
+		instance = residentActor{c.resident.New()}
 	case taskKind:
 		task := newTask(r.system, c.address.name, r.linked)
 		if c.failures >= childPatience {

@@ -53,6 +53,9 @@ func (r *root) childFailed(c *child, reason any) {
 			r.system.send(r.system.root, finished{t, result{err: c.failure}})
 		}
 	}
+	if c.address.kind == residentKind {
+		c.resident.Failed(reason, c.hopeless())
+	}
 	if !c.hopeless() {
 		r.system.sendAfter(pause, r.system.root, respawn{c.address})
 		return

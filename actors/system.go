@@ -1,7 +1,7 @@
-// Package actors is the tree that owns tasks: a root supervisor, an actor for each task
-// with its tailer as a child, an actor for each waiting caller, and the link to DSH.
+// Package actors is a process's one tree of actors: a root, an actor for each task with its tailer as a child,
+// an actor for each waiting caller, the link to DSH, and in a supervisor the actors of package plans.
 //
-// Only tailers do I/O inside Receive. Other actors start it in a goroutine and
+// Of this package's actors only tailers do I/O inside Receive. The others start it in a goroutine and
 // get the result as a message, and a wait is stored, never blocked on.
 package actors
 

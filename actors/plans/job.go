@@ -9,6 +9,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 	"go.uber.org/zap"
 
+	"dshmcp/internal/base/pause"
 	"dshmcp/internal/plan/schedule"
 )
 
@@ -31,8 +32,17 @@ type jobActor struct {
 	stopWork func()
 }
 
+func jobProps(t *tree, position int) *actor.Props {
+	return actor.PropsFromProducer(func() actor.Actor { return &jobActor{tree: t, position: position} })
+}
+
 func (j *jobActor) Receive(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
+	case *actor.Stopping:
+		if j.stopWork != nil {
+			j.stopWork()
+		}
+		return
 	case assign:
 		j.next = message.Assignment
 		if j.stopWork != nil {
@@ -56,10 +66,10 @@ func (j *jobActor) Receive(ctx actor.Context) {
 func (j *jobActor) start(ctx actor.Context, assignment Assignment) {
 	working, stop := context.WithCancel(j.ctx)
 	j.stopWork = stop
-	self, plan := ctx.Self(), ctx.Parent()
-	attempt := attempts{tree: j.tree, assignment: assignment, tell: func(message any) { j.send(plan, message) }}
-	j.working.Go(func() {
-		defer j.send(self, workEnded{})
+	tellSelf := mailTo(ctx, ctx.Self())
+	attempt := attempts{tree: j.tree, assignment: assignment, tell: mailTo(ctx, ctx.Parent())}
+	go j.whileRunning(func() {
+		defer tellSelf(workEnded{})
 		event := attempt.untilEnded(working)
 		if working.Err() == nil {
 			attempt.tell(report{assignment.Work, event})
@@ -86,7 +96,7 @@ func (a attempts) untilEnded(ctx context.Context) schedule.Event {
 			hostWasDown := a.waitOut(ctx, fault)
 			if hostWasDown || fault.Certain {
 				tries = 0
-				sleep(ctx, firstRetry)
+				pause.For(ctx, firstRetry)
 				continue
 			}
 		}
@@ -95,7 +105,7 @@ func (a attempts) untilEnded(ctx context.Context) schedule.Event {
 		if tries == maxTries {
 			return schedule.Broke{Fault: schedule.Fault{Reason: fmt.Sprintf("%s: %.600v", a.assignment.Kind, err)}}
 		}
-		sleep(ctx, firstRetry<<(tries-1))
+		pause.For(ctx, firstRetry<<(tries-1))
 	}
 }
 
@@ -124,14 +134,7 @@ func (a attempts) waitOut(ctx context.Context, fault HostFault) (wasDown bool) {
 		}
 		wasDown = true
 		a.tell(troubled{source: a.assignment.Position, reason: err.Error()})
-		sleep(ctx, probeInterval)
+		pause.For(ctx, probeInterval)
 	}
 	return wasDown
-}
-
-func sleep(ctx context.Context, duration time.Duration) {
-	select {
-	case <-time.After(duration):
-	case <-ctx.Done():
-	}
 }

@@ -2,14 +2,16 @@ package plans
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
 
 	"github.com/gofrs/flock"
 
+	"dshmcp/internal/base/atomicfile"
 	"dshmcp/internal/base/detach"
+	"dshmcp/internal/dsh/bridge"
+	"dshmcp/persistence/planstore"
 )
 
 // The lock saves work and gives no safety: that lies in the store's transactions and in the prompts' keys.
@@ -19,10 +21,19 @@ func pidPath(stateDir string) string  { return filepath.Join(stateDir, "supervis
 // LogPath is where a supervisor that was started for the user writes its warnings.
 func LogPath(stateDir string) string { return filepath.Join(stateDir, "supervisor.log") }
 
+// generation rises whenever a supervisor could no longer work beside a newer dshmcp.
+func generation() int { return planstore.SchemaVersion() + bridge.ProtocolVersion }
+
+// lastHolder describes the last supervisor that took the lock. What its file does not say is 0.
+func lastHolder(stateDir string) (pid, generation int) {
+	text, _ := os.ReadFile(pidPath(stateDir))
+	_, _ = fmt.Sscan(string(text), &pid, &generation)
+	return pid, generation
+}
+
 // PID is the process id of the last supervisor that took the lock, or 0.
 func PID(stateDir string) int {
-	text, _ := os.ReadFile(pidPath(stateDir))
-	pid, _ := strconv.Atoi(strings.TrimSpace(string(text)))
+	pid, _ := lastHolder(stateDir)
 	return pid
 }
 
@@ -43,7 +54,8 @@ func (l *homeLock) take() (taken bool, err error) {
 		return false, err
 	}
 	l.file, err = os.Stat(l.lock.Path())
-	return true, errors.Join(err, os.WriteFile(pidPath(l.stateDir), []byte(strconv.Itoa(os.Getpid())+"\n"), 0o600))
+	holder := fmt.Sprintln(os.Getpid(), generation())
+	return true, errors.Join(err, atomicfile.Write(pidPath(l.stateDir), []byte(holder), 0o600))
 }
 
 // isGone reports whether the home was removed, moved or replaced since the lock was taken.

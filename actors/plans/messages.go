@@ -8,7 +8,9 @@ type (
 	nudge struct{}
 	// standing is a plan's word on itself, after each of its steps.
 	standing struct {
-		planID    string
+		planID string
+		// resident is the name of the actor that speaks.
+		resident  string
 		revision  int64
 		wantsSlot bool
 		// freedSlot is set when the step gave a slot back, and idle when the plan needs no supervisor any more.
@@ -23,6 +25,12 @@ type (
 	offerAnswered struct {
 		planID string
 		full   bool
+	}
+	// planFailed says that a plan's actor has panicked, and whether the root has given up on it.
+	planFailed struct {
+		planID, resident string
+		reason           any
+		isFinal          bool
 	}
 	// offerAgain ends a rest after every slot was taken.
 	offerAgain struct{}

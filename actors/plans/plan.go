@@ -24,7 +24,9 @@ const (
 // It writes inside Receive, since nothing of the plan can go on before a step is stored.
 type planActor struct {
 	*tree
-	held *planstore.Held
+	// resident is its name under the root.
+	resident string
+	held     *planstore.Held
 	// unstored are the reports that the database has yet to take, oldest first.
 	unstored []report
 	retrying bool
@@ -43,13 +45,19 @@ type jobRef struct {
 	work schedule.Work
 }
 
-func newPlanActor(t *tree, planID string) *planActor {
-	return &planActor{tree: t, held: planstore.Hold(planID), jobs: map[int]*jobRef{}, troubles: map[int]string{}}
+func newPlanActor(t *tree, planID, resident string) *planActor {
+	return &planActor{
+		tree: t, resident: resident, held: planstore.Hold(planID), jobs: map[int]*jobRef{}, troubles: map[int]string{},
+	}
 }
 
-func (p *planActor) Receive(ctx actor.Context) {
-	switch message := ctx.Message().(type) {
-	case refresh:
+func (p *planActor) Handle(ctx actor.Context, message any) {
+	p.whileRunning(func() { p.take(ctx, message) })
+}
+
+func (p *planActor) take(ctx actor.Context, message any) {
+	switch message := message.(type) {
+	case *actor.Started, refresh:
 		p.retrying = false
 		p.step(ctx)
 	case report:
@@ -58,7 +66,7 @@ func (p *planActor) Receive(ctx actor.Context) {
 	case offer:
 		full, err := p.Store.Admit(p.ctx, p.held, message.slots, time.Now().UnixMilli())
 		p.afterWrite(ctx, err)
-		ctx.Send(ctx.Parent(), offerAnswered{planID: p.held.ID, full: full || err != nil})
+		p.tellScheduler(offerAnswered{planID: p.held.ID, full: full || err != nil})
 	case troubled:
 		p.noteTrouble(ctx, message)
 	case reviewTrouble:
@@ -105,7 +113,7 @@ func (p *planActor) durability() planstore.Durability {
 func (p *planActor) afterWrite(ctx actor.Context, err error) {
 	if errors.Is(err, planstore.ErrNoPlan) {
 		p.assignAll(ctx, nil)
-		ctx.Request(ctx.Parent(), standing{planID: p.held.ID, freedSlot: true, idle: len(p.jobs) == 0})
+		p.tellScheduler(standing{planID: p.held.ID, resident: p.resident, freedSlot: true, idle: len(p.jobs) == 0})
 		return
 	}
 	plan := p.held.Plan
@@ -115,8 +123,8 @@ func (p *planActor) afterWrite(ctx actor.Context, err error) {
 	}
 	p.assignAll(ctx, plan.Work())
 	slots := plan.Slots()
-	ctx.Request(ctx.Parent(), standing{
-		planID: p.held.ID, revision: p.held.Revision, wantsSlot: plan.WantsSlot(),
+	p.tellScheduler(standing{
+		planID: p.held.ID, resident: p.resident, revision: p.held.Revision, wantsSlot: plan.WantsSlot(),
 		freedSlot: slots < p.slots, idle: plan.Idle() && len(p.jobs) == 0,
 	})
 	p.slots = slots
@@ -131,7 +139,7 @@ func (p *planActor) retryWrite(ctx actor.Context, err error) {
 			zap.String("plan", p.held.ID), zap.Error(err))
 	}
 	p.retrying = true
-	p.sendAfter(writeRetry, ctx.Self(), refresh{})
+	remindAfter(ctx, writeRetry, refresh{})
 }
 
 // assignAll makes the jobs' actors do exactly this work.
@@ -141,7 +149,7 @@ func (p *planActor) assignAll(ctx actor.Context, all []schedule.Work) {
 		wanted[work.Position] = true
 		job := p.jobs[work.Position]
 		if job == nil {
-			job = &jobRef{pid: ctx.Spawn(p.props(&jobActor{tree: p.tree, position: work.Position}))}
+			job = &jobRef{pid: ctx.Spawn(jobProps(p.tree, work.Position))}
 			p.jobs[work.Position] = job
 		}
 		if job.work != work {
@@ -192,7 +200,7 @@ func (p *planActor) noteTrouble(ctx actor.Context, trouble troubled) {
 	}
 	if len(p.troubles) == 0 {
 		p.troubledSince = time.Now()
-		p.sendAfter(troubleGrace, ctx.Self(), reviewTrouble{})
+		remindAfter(ctx, troubleGrace, reviewTrouble{})
 	}
 	p.troubles[trouble.source] = trouble.reason
 }

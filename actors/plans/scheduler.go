@@ -1,6 +1,7 @@
 package plans
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -19,6 +20,8 @@ type scheduler struct {
 	turns schedule.Turns
 	// offering is set from the count of delegated tasks until the plan's answer.
 	offering bool
+	// offeredTo is the plan that has yet to answer.
+	offeredTo string
 	// full is set while no slot is known to be free, and resting while a timer will clear that.
 	full, resting bool
 	// freed is set when a slot came free during the present offer.
@@ -27,17 +30,31 @@ type scheduler struct {
 }
 
 type planRef struct {
-	pid      *actor.PID
+	// resident is the name of its actor.
+	resident string
 	revision int64
 }
 
-func (s *scheduler) Receive(ctx actor.Context) {
-	switch message := ctx.Message().(type) {
-	case nudge:
+func (t *tree) newScheduler() Actor { return &scheduler{tree: t, plans: map[string]*planRef{}} }
+
+func (s *scheduler) Handle(ctx actor.Context, message any) {
+	if _, isStopping := message.(*actor.Stopping); isStopping {
+		for _, plan := range s.plans {
+			s.Root.Release(plan.resident)
+		}
+	}
+	s.whileRunning(func() { s.take(ctx, message) })
+}
+
+func (s *scheduler) take(ctx actor.Context, message any) {
+	switch message := message.(type) {
+	case *actor.Started, nudge:
 		s.full = false
-		s.findPlans(ctx)
+		s.findPlans()
+	case planFailed:
+		s.noteFailure(message)
 	case standing:
-		s.note(ctx, message)
+		s.note(message)
 	case counted:
 		s.makeOffer(ctx, message)
 	case offerAnswered:
@@ -50,7 +67,7 @@ func (s *scheduler) Receive(ctx actor.Context) {
 	s.beginOffer(ctx)
 }
 
-func (s *scheduler) findPlans(ctx actor.Context) {
+func (s *scheduler) findPlans() {
 	// Checked first, since a look at the database would make the folder again.
 	if s.homeIsGone() {
 		s.end(errHomeGone)
@@ -65,12 +82,12 @@ func (s *scheduler) findPlans(ctx actor.Context) {
 	for _, version := range busy {
 		current[version.PlanID] = version.Revision
 		if s.plans[version.PlanID] == nil {
-			s.plans[version.PlanID] = &planRef{pid: ctx.Spawn(s.props(newPlanActor(s.tree, version.PlanID)))}
+			s.plans[version.PlanID] = s.lodgePlan(version.PlanID)
 		}
 	}
 	for planID, plan := range s.plans {
 		if revision, isBusy := current[planID]; !isBusy || revision != plan.revision {
-			ctx.Send(plan.pid, refresh{})
+			s.Root.Tell(plan.resident, refresh{})
 		}
 	}
 	if len(s.plans) == 0 && !s.Stay {
@@ -78,9 +95,42 @@ func (s *scheduler) findPlans(ctx actor.Context) {
 	}
 }
 
-func (s *scheduler) note(ctx actor.Context, word standing) {
+func (s *scheduler) lodgePlan(planID string) *planRef {
+	t, name := s.tree, uniqueName(planID)
+	t.Root.Lodge(Resident{
+		Name:   name,
+		New:    func() Actor { return newPlanActor(t, planID, name) },
+		Failed: func(reason any, isFinal bool) { t.tellScheduler(planFailed{planID, name, reason, isFinal}) },
+	})
+	return &planRef{resident: name}
+}
+
+// noteFailure keeps a failed plan from holding up the others, and pauses one that keeps failing.
+func (s *scheduler) noteFailure(failure planFailed) {
+	planID := failure.planID
+	if s.offeredTo == planID {
+		s.offering, s.offeredTo = false, ""
+	}
+	if plan := s.plans[planID]; plan == nil || plan.resident != failure.resident {
+		return
+	}
+	s.turns.Want(planID, false)
+	if !failure.isFinal {
+		return
+	}
+	reason := fmt.Sprintf("dshmcp keeps failing inside on this plan (%.200v); see %s",
+		failure.reason, LogPath(s.StateDir))
+	if err := s.Store.SetAside(s.ctx, planID, reason); err != nil {
+		s.Log.Warn("a plan that keeps failing was not paused", zap.String("plan", planID), zap.Error(err))
+	}
+	delete(s.plans, planID)
+	s.full, s.freed = false, true
+	s.findPlans()
+}
+
+func (s *scheduler) note(word standing) {
 	plan := s.plans[word.planID]
-	if plan == nil || !plan.pid.Equal(ctx.Sender()) {
+	if plan == nil || plan.resident != word.resident {
 		return
 	}
 	plan.revision = word.revision
@@ -89,10 +139,9 @@ func (s *scheduler) note(ctx actor.Context, word standing) {
 		s.full, s.freed = false, true
 	}
 	if word.idle {
-		// Poison lets it answer an offer that is on its way.
-		ctx.Poison(plan.pid)
+		s.Root.Release(plan.resident)
 		delete(s.plans, word.planID)
-		s.findPlans(ctx)
+		s.findPlans()
 	}
 }
 
@@ -101,10 +150,10 @@ func (s *scheduler) beginOffer(ctx actor.Context) {
 		return
 	}
 	s.offering, s.freed = true, false
-	self := ctx.Self()
-	s.working.Go(func() {
+	mail := mailTo(ctx, ctx.Self())
+	go s.whileRunning(func() {
 		delegated, err := s.Worker.CountDelegated(s.ctx)
-		s.send(self, counted{delegated, err})
+		mail(counted{delegated, err})
 	})
 }
 
@@ -114,7 +163,7 @@ func (s *scheduler) makeOffer(ctx actor.Context, count counted) {
 		trouble.reason = count.err.Error()
 	}
 	for _, plan := range s.plans {
-		ctx.Send(plan.pid, trouble)
+		s.Root.Tell(plan.resident, trouble)
 	}
 	s.delegated = count.delegated
 	switch next := s.plans[s.turns.Next()]; {
@@ -124,12 +173,16 @@ func (s *scheduler) makeOffer(ctx actor.Context, count counted) {
 	case next == nil:
 		s.offering = false
 	default:
-		ctx.Send(next.pid, offer{slots: s.MaxRunning() - count.delegated})
+		s.offeredTo = s.turns.Next()
+		s.Root.Tell(next.resident, offer{slots: s.MaxRunning() - count.delegated})
 	}
 }
 
 func (s *scheduler) answered(ctx actor.Context, answer offerAnswered) {
-	s.offering = false
+	if answer.planID != s.offeredTo {
+		return // the offer was given up when its plan failed
+	}
+	s.offering, s.offeredTo = false, ""
 	switch {
 	case !answer.full:
 		s.turns.Served(answer.planID)
@@ -146,6 +199,6 @@ func (s *scheduler) rest(ctx actor.Context) {
 	s.full = true
 	if !s.resting {
 		s.resting = true
-		s.sendAfter(offerRetry, ctx.Self(), offerAgain{})
+		remindAfter(ctx, offerRetry, offerAgain{})
 	}
 }

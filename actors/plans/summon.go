@@ -32,8 +32,11 @@ type Summoner struct {
 // Summon starts a supervisor if a plan needs one and none runs.
 // Call it after a change is committed: a supervisor that is leaving looks once more after it has unlocked.
 func (s *Summoner) Summon(ctx context.Context) error {
-	if s.Command == nil || !s.Store.Exists() || Running(s.StateDir) {
+	if s.Command == nil || !s.Store.Exists() {
 		return nil
+	}
+	if err := EndOlderSupervisor(ctx, s.StateDir, s.Store); err != nil || Running(s.StateDir) {
+		return err
 	}
 	busy, err := s.Store.Busy(ctx)
 	if err != nil || len(busy) == 0 {

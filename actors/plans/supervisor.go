@@ -1,5 +1,5 @@
-// Package plans carries plans out. One process for each home runs a scheduler actor, which
-// hands out slots; under it an actor for each plan, which steps the pure machine in the store; and
+// Package plans carries plans out. One process for each home, the supervisor, runs a scheduler actor,
+// which hands out slots; an actor for each plan, which steps the pure machine in the store; and
 // under that an actor for each job with work, which has a Worker do it.
 //
 // It only reconciles rows. It holds no wait and no cursor, and may be killed at any instant.
@@ -8,15 +8,11 @@ package plans
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"os"
-	"sync"
 	"time"
 
-	"github.com/asynkron/protoactor-go/actor"
 	"github.com/gofrs/flock"
 	"go.uber.org/zap"
-	"go.uber.org/zap/exp/zapslog"
 
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/persistence/planstore"
@@ -25,8 +21,6 @@ import (
 const (
 	// lockRetry is how often a supervisor that is to stay tries for a lock that another holds.
 	lockRetry = time.Second
-	// stopTimeout bounds the wait for work that has been told to stop.
-	stopTimeout = 2 * time.Second
 )
 
 // Worker does the work of plans. All of it may be cut off, and done again.
@@ -78,6 +72,7 @@ type Need struct {
 // Options are a supervisor's collaborators.
 type Options struct {
 	StateDir string
+	Root     Root
 	Store    *planstore.Store
 	Worker   Worker
 	Log      *zap.Logger
@@ -96,6 +91,9 @@ var errHomeGone = errors.New("the state folder has gone")
 // Run supervises until no plan needs it, or until ctx ends.
 func Run(ctx context.Context, options Options) error {
 	lock := &homeLock{stateDir: options.StateDir, lock: flock.New(lockPath(options.StateDir))}
+	if err := EndOlderSupervisor(ctx, options.StateDir, options.Store); err != nil {
+		return err
+	}
 	if options.Stay {
 		if err := os.MkdirAll(options.StateDir, 0o700); err != nil {
 			return err
@@ -121,67 +119,4 @@ func Run(ctx context.Context, options Options) error {
 			return err
 		}
 	}
-}
-
-// tree is what the actors share.
-type tree struct {
-	Options
-	ctx    context.Context
-	actors *actor.ActorSystem
-	// end stops the tree.
-	end        func(error)
-	homeIsGone func() bool
-	working    sync.WaitGroup
-}
-
-var errIdle = errors.New("no plan needs a supervisor")
-
-func supervise(ctx context.Context, options Options, homeIsGone func() bool) error {
-	ctx, end := context.WithCancelCause(ctx)
-	defer end(nil)
-	// protoactor narrates at info level, whole messages included.
-	quiet := options.Log.WithOptions(zap.IncreaseLevel(max(zap.WarnLevel, options.Log.Level())))
-	logger := func(*actor.ActorSystem) *slog.Logger { return slog.New(zapslog.NewHandler(quiet.Core())) }
-	t := &tree{Options: options, ctx: ctx, end: end, homeIsGone: homeIsGone}
-	t.actors = actor.NewActorSystem(actor.WithLoggerFactory(logger))
-	root := t.actors.Root.Spawn(t.props(&scheduler{tree: t, plans: map[string]*planRef{}}))
-	stopListening := options.Store.Orders.Listen(func() { t.send(root, nudge{}) })
-
-	<-ctx.Done()
-	stopListening()
-	_ = t.actors.Root.StopFuture(root).Wait()
-	stopped := make(chan struct{})
-	go func() {
-		t.working.Wait()
-		close(stopped)
-	}()
-	select {
-	case <-stopped:
-	case <-time.After(stopTimeout):
-	}
-	if cause := context.Cause(ctx); !errors.Is(cause, errIdle) {
-		return cause
-	}
-	return nil
-}
-
-// props end the whole tree on a panic. All its state is in the store, so the next supervisor loses nothing.
-func (t *tree) props(instance actor.Actor) *actor.Props {
-	return actor.PropsFromFunc(func(ctx actor.Context) {
-		defer func() {
-			if reason := recover(); reason != nil {
-				t.Log.Error("an actor panicked", zap.Any("reason", reason), zap.Stack("stack"))
-				t.end(errors.New("internal error; see the log"))
-			}
-		}()
-		if t.ctx.Err() == nil {
-			instance.Receive(ctx)
-		}
-	})
-}
-
-func (t *tree) send(to *actor.PID, message any) { t.actors.Root.Send(to, message) }
-
-func (t *tree) sendAfter(delay time.Duration, to *actor.PID, message any) {
-	time.AfterFunc(delay, func() { t.send(to, message) })
 }

@@ -1,4 +1,4 @@
-package plans
+package plans_test
 
 import (
 	"context"
@@ -9,11 +9,16 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/asynkron/protoactor-go/actor"
 	"go.uber.org/zap"
 
+	"dshmcp/actors"
+	"dshmcp/actors/plans"
+	"dshmcp/internal/dsh/bridge"
 	"dshmcp/internal/plan"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/persistence"
@@ -22,11 +27,11 @@ import (
 
 // fakeWorker ends all work well, but for a Run, which is up to run.
 type fakeWorker struct {
-	run       func(context.Context, Assignment) (schedule.Event, error)
+	run       func(context.Context, plans.Assignment) (schedule.Event, error)
 	recovered func() error
 }
 
-func (w fakeWorker) Do(ctx context.Context, a Assignment, _ func(schedule.Progressed)) (schedule.Event, error) {
+func (w fakeWorker) Do(ctx context.Context, a plans.Assignment, _ func(schedule.Progressed)) (schedule.Event, error) {
 	switch a.Kind {
 	case schedule.Prepare:
 		return schedule.Prepared{}, nil
@@ -38,8 +43,8 @@ func (w fakeWorker) Do(ctx context.Context, a Assignment, _ func(schedule.Progre
 	return schedule.Done{}, nil
 }
 
-func (w fakeWorker) Recovered(context.Context, HostFault) error  { return w.recovered() }
-func (w fakeWorker) CountDelegated(context.Context) (int, error) { return 0, nil }
+func (w fakeWorker) Recovered(context.Context, plans.HostFault) error { return w.recovered() }
+func (w fakeWorker) CountDelegated(context.Context) (int, error)      { return 0, nil }
 
 type home struct {
 	t   *testing.T
@@ -61,8 +66,10 @@ func (h *home) open() *planstore.Store {
 	return store.Plans()
 }
 
-func (h *home) options(slots int, worker Worker) Options {
-	return Options{StateDir: h.dir, Store: h.open(), Worker: worker, Log: zap.NewNop(),
+func (h *home) options(slots int, worker plans.Worker) plans.Options {
+	root := actors.Start(actors.Options{Hosts: bridge.NewHosts(h.dir, nil), Log: zap.NewNop()})
+	h.t.Cleanup(root.Close)
+	return plans.Options{StateDir: h.dir, Root: root, Store: h.open(), Worker: worker, Log: zap.NewNop(),
 		MaxRunning: func() int { return slots }}
 }
 
@@ -94,7 +101,7 @@ func TestTwoSupervisorsWithNoLockNeverPassTheCap(t *testing.T) {
 	h.submit("plan-a", 20)
 	h.submit("plan-b", 20)
 	observer := h.open()
-	worker := fakeWorker{run: func(ctx context.Context, a Assignment) (schedule.Event, error) {
+	worker := fakeWorker{run: func(ctx context.Context, a plans.Assignment) (schedule.Event, error) {
 		records, err := observer.All(ctx)
 		running := 0
 		for _, record := range records {
@@ -109,7 +116,7 @@ func TestTwoSupervisorsWithNoLockNeverPassTheCap(t *testing.T) {
 	for range 2 {
 		options := h.options(3, worker)
 		supervisors.Go(func() {
-			if err := supervise(h.ctx, options, func() bool { return false }); err != nil {
+			if err := plans.Supervise(h.ctx, options, func() bool { return false }); err != nil {
 				t.Error(err)
 			}
 		})
@@ -124,12 +131,12 @@ func TestHostFaultsAreWaitedOutAndOtherErrorsAreNot(t *testing.T) {
 	h.submit("plan-a", 2)
 	var hostFaults, probes int
 	worker := fakeWorker{
-		run: func(_ context.Context, a Assignment) (schedule.Event, error) {
+		run: func(_ context.Context, a plans.Assignment) (schedule.Event, error) {
 			if a.Position == 1 {
 				panic("a bug")
 			}
-			if hostFaults++; hostFaults <= maxTries {
-				return nil, HostFault{Cause: errors.New("DSH is down"), Certain: true}
+			if hostFaults++; hostFaults <= plans.MaxTries {
+				return nil, plans.HostFault{Cause: errors.New("DSH is down"), Certain: true}
 			}
 			return schedule.Quiet{}, nil
 		},
@@ -140,7 +147,7 @@ func TestHostFaultsAreWaitedOutAndOtherErrorsAreNot(t *testing.T) {
 			return nil
 		},
 	}
-	h.must(Run(h.ctx, h.options(2, worker)))
+	h.must(plans.Run(h.ctx, h.options(2, worker)))
 	h.expect("plan-a", "map[completed:1 failed:1]")
 	problems, err := h.open().Problems(h.ctx, "plan-a", 1)
 	h.must(err)
@@ -152,7 +159,7 @@ func TestHostFaultsAreWaitedOutAndOtherErrorsAreNot(t *testing.T) {
 // hold runs a supervisor whose job never ends by itself, and returns once that has begun.
 func (h *home) hold() (ended <-chan error) {
 	began, result := make(chan struct{}, 1), make(chan error, 1)
-	options := h.options(1, fakeWorker{run: func(ctx context.Context, a Assignment) (schedule.Event, error) {
+	options := h.options(1, fakeWorker{run: func(ctx context.Context, a plans.Assignment) (schedule.Event, error) {
 		if a.PlanID == "plan-held" {
 			began <- struct{}{}
 			<-ctx.Done()
@@ -160,7 +167,7 @@ func (h *home) hold() (ended <-chan error) {
 		return schedule.Quiet{}, nil
 	}})
 	h.submit("plan-held", 1)
-	go func() { result <- Run(h.ctx, options) }()
+	go func() { result <- plans.Run(h.ctx, options) }()
 	<-began
 	return result
 }
@@ -169,10 +176,10 @@ func TestOneSupervisorTakesAllOrdersAndThenLeaves(t *testing.T) {
 	h := newHome(t)
 	ended := h.hold()
 	h.submit("plan-later", 2)
-	if err := Run(h.ctx, h.options(1, nil)); !errors.Is(err, ErrSupervised) {
+	if err := plans.Run(h.ctx, h.options(1, nil)); !errors.Is(err, plans.ErrSupervised) {
 		t.Errorf("a second supervisor gave %v", err)
 	}
-	summoner := &Summoner{StateDir: h.dir, Store: h.open(), Command: []string{filepath.Join(h.dir, "missing")}}
+	summoner := &plans.Summoner{StateDir: h.dir, Store: h.open(), Command: []string{filepath.Join(h.dir, "missing")}}
 	h.must(summoner.Summon(h.ctx))
 
 	h.must(h.open().Cancel(h.ctx, "plan-held", 1))
@@ -193,7 +200,90 @@ func TestSupervisorLeavesWithItsHome(t *testing.T) {
 	h := newHome(t)
 	ended := h.hold()
 	h.must(os.Rename(h.dir, h.dir+"-moved"))
-	if err := <-ended; !errors.Is(err, errHomeGone) {
+	if err := <-ended; !errors.Is(err, plans.ErrHomeGone) {
+		t.Errorf("it ended with %v", err)
+	}
+}
+
+// sabotage is a root whose actors of one plan panic at an offer, for as long as panics is above zero.
+type sabotage struct {
+	plans.Root
+	planID string
+	panics atomic.Int64
+}
+
+type sabotaged struct {
+	plans.Actor
+	panics *atomic.Int64
+}
+
+func (s *sabotage) Lodge(resident plans.Resident) {
+	if sound := resident.New; strings.HasPrefix(resident.Name, s.planID) {
+		resident.New = func() plans.Actor { return sabotaged{sound(), &s.panics} }
+	}
+	s.Root.Lodge(resident)
+}
+
+func (s sabotaged) Handle(ctx actor.Context, message any) {
+	if _, isOffer := message.(plans.Offer); isOffer && s.panics.Add(-1) >= 0 {
+		panic("a bug")
+	}
+	s.Actor.Handle(ctx, message)
+}
+
+func (h *home) runSabotaged(planID string, panics int64) {
+	h.t.Helper()
+	options := h.options(1, fakeWorker{run: func(context.Context, plans.Assignment) (schedule.Event, error) {
+		return schedule.Quiet{}, nil
+	}})
+	root := &sabotage{Root: options.Root, planID: planID}
+	root.panics.Store(panics)
+	options.Root = root
+	h.must(plans.Run(h.ctx, options))
+	if left := root.panics.Load(); left == panics {
+		h.t.Fatal("nothing panicked")
+	}
+}
+
+func TestAPlanWhoseActorPanicsGoesOn(t *testing.T) {
+	h := newHome(t)
+	h.submit("plan-a", 3)
+	h.runSabotaged("plan-a", 3)
+	h.expect("plan-a", "map[completed:3]")
+}
+
+func TestAPlanThatKeepsPanickingIsPausedAndToldOfWhileOthersGoOn(t *testing.T) {
+	h := newHome(t)
+	h.submit("plan-a", 2)
+	h.submit("plan-b", 2)
+	h.runSabotaged("plan-a", 1000)
+	h.expect("plan-b", "map[completed:2]")
+	record, err := h.open().Resolve(h.ctx, "plan-a")
+	h.must(err)
+	header := record.Header
+	if header.Status != schedule.Waiting || header.News != 1 || !strings.Contains(header.Pause, "a bug") || record.Busy {
+		t.Fatalf("the plan is %+v", record)
+	}
+
+	_, err = h.open().Submit(h.ctx, planstore.Submission{Spec: plan.Spec{PlanID: "plan-a"}})
+	h.must(err)
+	h.runSabotaged("plan-a", 1)
+	h.expect("plan-a", "map[completed:2]")
+}
+
+func TestOnlyAnOlderSupervisorIsEnded(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("there it is ended by its process id, which is this test's")
+	}
+	h := newHome(t)
+	ended := h.hold()
+	h.must(plans.EndOlderSupervisor(h.ctx, h.dir, h.open()))
+	if !plans.Running(h.dir) {
+		t.Fatal("a supervisor of this version was ended")
+	}
+	h.must(os.WriteFile(filepath.Join(h.dir, "supervisor.pid"), fmt.Appendln(nil, os.Getpid()), 0o600))
+	h.must(plans.EndOlderSupervisor(h.ctx, h.dir, h.open()))
+	if err := <-ended; !errors.Is(err, plans.ErrHomeGone) || plans.Running(h.dir) {
 		t.Errorf("it ended with %v", err)
 	}
 }

@@ -104,7 +104,10 @@ func (a *app) withService(
 		}
 		svc := newService(cfg)
 		defer svc.Close()
-		resumePlans(cmd, svc)
+		// setup resumes them itself, once the new plugin is in.
+		if cmd.Name() != superviseName && cmd.Name() != setupName {
+			resumePlans(cmd, svc)
+		}
 		return run(cmd, args, svc)
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dshmcp/actors/plans"
 	"dshmcp/internal/config"
 	"dshmcp/internal/dsh/plugin"
 	"dshmcp/internal/service"
@@ -18,6 +19,8 @@ import (
 	"dshmcp/internal/setup/remote"
 	"dshmcp/internal/ui/doctor"
 )
+
+const setupName = "setup"
 
 // setupRun is one run of the command.
 type setupRun struct {
@@ -41,7 +44,7 @@ type setupReport struct {
 func (a *app) setupCommand() *cobra.Command {
 	s := &setupRun{app: a}
 	cmd := &cobra.Command{
-		Use:   "setup",
+		Use:   setupName,
 		Short: "Install the plugin into DSH and register the server with a client",
 		Example: `  dshmcp setup                                       # for Codex
   dshmcp setup --client claude --pre-approve         # for Claude Code, with the tools allowed
@@ -121,6 +124,12 @@ func (s *setupRun) setUpHere(cmd *cobra.Command, _ []string, svc *service.Servic
 	}
 	if options.Source, err = os.Executable(); err != nil {
 		return err
+	}
+	if !options.Remove && !options.DryRun {
+		if err := plans.EndOlderSupervisor(cmd.Context(), svc.Config().StateDir(), svc.Store().Plans()); err != nil {
+			return err
+		}
+		defer resumePlans(cmd, svc)
 	}
 	_, err = setup.Run(cmd.Context(), options)
 	if err != nil || options.Remove || options.DryRun || s.asJSON {

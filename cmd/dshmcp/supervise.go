@@ -34,7 +34,7 @@ func (a *app) superviseCommand() *cobra.Command {
 			defer work.Close()
 			err := plans.Run(cmd.Context(), plans.Options{
 				StateDir: svc.Config().StateDir(), Store: svc.Store().Plans(), Worker: work, Log: svc.Log(),
-				MaxRunning: currentMaxRunning(svc.Config()), Stay: stay,
+				Root: svc.Actors(), MaxRunning: currentMaxRunning(svc.Config()), Stay: stay,
 			})
 			switch {
 			case errors.Is(err, plans.ErrSupervised):
@@ -68,7 +68,7 @@ func currentMaxRunning(cfg *config.Config) func() int {
 // resumePlans lets a service start supervisors, and starts one if a plan has lost its own.
 func resumePlans(cmd *cobra.Command, svc *service.Service) {
 	executable, err := os.Executable()
-	if err != nil || cmd.Name() == superviseName {
+	if err != nil {
 		return
 	}
 	svc.Summoner.Command = []string{executable, superviseName, "--home", svc.Config().Home}

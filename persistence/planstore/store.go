@@ -50,6 +50,9 @@ func New(db *database.DB) *Store {
 // Exists reports whether the database has been made. A reader that asks first does not make it.
 func (s *Store) Exists() bool { return s.db.Exists() }
 
+// SchemaVersion is that of the databases which this dshmcp writes.
+func SchemaVersion() int { return database.SchemaVersion() }
+
 // Terms is what a plan was submitted with. The supervisor may have been started
 // by another client, so they hold the submitter's settings too.
 type Terms struct {
@@ -100,12 +103,15 @@ func (s *Store) Update(ctx context.Context, held *Held, level database.Durabilit
 	})
 }
 
+// countSlots leaves out a plan that has been set aside, which would keep its slots for ever.
+const countSlots = `SELECT count(*) FROM plan_jobs CROSS JOIN plans USING (plan_id) WHERE holds_slot AND busy`
+
 // Admit starts the plan's next job, unless the jobs of all plans already hold this many slots.
 // It counts and claims in one transaction, so two supervisors never pass the bound.
 func (s *Store) Admit(ctx context.Context, held *Held, slots int, now int64) (full bool, err error) {
 	err = s.write(ctx, held, database.Unsynced, func(tx *sql.Tx) (changed bool, err error) {
 		var taken int
-		if err := tx.QueryRow(`SELECT count(*) FROM plan_jobs WHERE holds_slot`).Scan(&taken); err != nil {
+		if err := tx.QueryRow(countSlots).Scan(&taken); err != nil {
 			return false, err
 		}
 		full = taken >= slots

@@ -159,3 +159,13 @@ func (s *Store) MarkDiscarded(ctx context.Context, read Record, kept schedule.Di
 func (s *Store) Delete(ctx context.Context, planID string) error {
 	return s.db.Exec(ctx, database.Synced, `DELETE FROM plans WHERE plan_id = ?`, planID)
 }
+
+// SetAside pauses a plan, and takes it from the supervisor until it is resumed or cancelled. It changes
+// only the header, since what went wrong may be the loading or the stepping of the plan.
+func (s *Store) SetAside(ctx context.Context, planID, reason string) error {
+	defer s.News.Ring()
+	return s.db.Exec(ctx, database.Synced, `UPDATE plans SET busy = 0, revision = revision + 1,
+			header = iif(`+IsOver+`, header, json_set(header,
+				'$.status', 'waiting', '$.pause', ?2, '$.news', coalesce(header ->> 'news', 0) + 1))
+		WHERE plan_id = ?1`, planID, reason)
+}

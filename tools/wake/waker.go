@@ -10,6 +10,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"dshmcp/internal/base/pause"
 	"dshmcp/internal/reply"
 	"dshmcp/internal/service"
 	"dshmcp/persistence"
@@ -211,23 +212,13 @@ func (w *Waker) becomesDue(ctx context.Context, wake Wake, bell Bell) bool {
 // ring lets each try finish, so that a ring which is taken back cannot arrive afterwards.
 func ring(ctx context.Context, bell Bell) error {
 	err := bell.Ring(context.WithoutCancel(ctx))
-	for _, pause := range ringPauses {
-		if err == nil || !sleep(ctx, pause) {
+	for _, delay := range ringPauses {
+		if err == nil || !pause.For(ctx, delay) {
 			break
 		}
 		err = bell.Ring(context.WithoutCancel(ctx))
 	}
 	return err
-}
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-time.After(pause):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }
 
 // awaitNews returns Due, or Disarmed if the caller has been told everything by other means.
@@ -247,7 +238,7 @@ func (w *Waker) awaitNews(ctx context.Context, wake Wake, bell Bell) (persistenc
 		if doubt <= 0 {
 			return persistence.WakeDue, nil
 		}
-		sleep(ctx, doubt)
+		pause.For(ctx, doubt)
 	}
 }
 

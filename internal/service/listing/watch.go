@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"dshmcp/internal/base/pause"
 	"dshmcp/persistence/planstore"
 )
 
@@ -30,13 +31,11 @@ func (l *Lister) WatchList(ctx context.Context, filter Filter, show func([]Row, 
 			return err
 		}
 		// The first listing also waits for DSH to load tasks, so it says nothing of the cost.
-		pause := relistInterval
+		interval := relistInterval
 		if !first {
-			pause = min(max(pause, relistShare*time.Since(start)), 4*relistInterval)
+			interval = min(max(interval, relistShare*time.Since(start)), 4*relistInterval)
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !pause.For(ctx, interval) {
 			return ctx.Err()
 		}
 	}

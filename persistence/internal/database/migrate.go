@@ -178,3 +178,6 @@ func (db *DB) Backups() []string {
 	}
 	return backups
 }
+
+// SchemaVersion is that of the databases which this dshmcp writes.
+func SchemaVersion() int { return migration{scripts: embedded}.version() }
