@@ -19,7 +19,7 @@ func TestAPlanCostsNoModelRequestUntilItsNews(t *testing.T) {
 	t.Parallel()
 	links, linkTime := 2, time.Duration(0)
 	if os.Getenv("DSHMCP_LONG") != "" {
-		links, linkTime = 40, 90*time.Second
+		links, linkTime = 8, 90*time.Second // together longer than a wait may hold
 	}
 	for _, client := range []string{"codex-terminal", "codex-app-server", "claude"} {
 		t.Run(client, func(t *testing.T) {
