@@ -20,6 +20,8 @@ type turn struct {
 	served []*work
 	// steered are the works that a prompt began in the middle of it.
 	steered []*work
+	// begun is the work that a prompt began in it, until the turn has gone over to others.
+	begun *work
 	// woken is set by a message whose sender is not known.
 	woken bool
 	// stepped is set once the model has been called, and answered while its last reply called no tool.
@@ -47,7 +49,7 @@ func (t *turn) serve(w *work) {
 func (h *History) claim(t *turn, messages []logtail.Message) {
 	// Once the model has answered, what it goes on to say of other work's news is no part of that answer.
 	if t.answered && len(messages) > 0 && h.allForOthers(t, messages) {
-		t.works, t.steered, t.woken = nil, nil, false
+		t.works, t.steered, t.begun, t.woken = nil, nil, nil, false
 	}
 	for _, message := range messages {
 		if message.PromptID() != "" {
@@ -79,15 +81,14 @@ func (h *History) claimPrompt(t *turn, message logtail.Message) {
 	if p == nil || p.work != nil {
 		return
 	}
-	begunHere := func(w *work) bool { return w.first == t && len(w.prompts) > 0 }
-	if i := slices.IndexFunc(t.works, begunHere); i >= 0 {
-		p.work = t.works[i]
+	if slices.Contains(t.works, t.begun) {
+		p.work = t.begun
 		p.work.prompts = append(p.work.prompts, message)
 		return
 	}
 	p.work = h.begin(t)
 	p.work.prompts = []logtail.Message{message}
-	h.lastPrompted = p.work
+	h.lastPrompted, t.begun = p.work, p.work
 	t.serve(p.work)
 	if t.stepped {
 		t.steered = append(t.steered, p.work)

@@ -27,17 +27,19 @@ func roundTrip(t *testing.T, client Client, file func(*user) string, original st
 	}
 }
 
+var patchFiles = []string{
+	"# Your patches\n[]\n",
+	"[] # none yet\n",
+	"--- []\n",
+	"[\n]",
+	"# Header\n\n# About a\n- id: a # trailing\n  config:\n    key: !!js process.env.KEY\n    text: |+\n      kept\n\n",
+	"---\n  - insert:\n    - &a {id: a, name: b}\n  - insert: [*a]\n...\n",
+	"- id: dshmcp\n  disabled: false",
+	"[\n  {\"insert\": [{\"id\": \"中文\", \"name\": \"b\"}]}\n]\n",
+}
+
 func TestPatchFileRoundTrip(t *testing.T) {
-	for _, text := range []string{
-		"# Your patches\n[]\n",
-		"[] # none yet\n",
-		"--- []\n",
-		"[\n]",
-		"# Header\n\n# About a\n- id: a # trailing\n  config:\n    key: !!js process.env.KEY\n    text: |+\n      kept\n\n",
-		"---\n  - insert:\n    - &a {id: a, name: b}\n  - insert: [*a]\n...\n",
-		"- id: dshmcp\n  disabled: false",
-		"[\n  {\"insert\": [{\"id\": \"中文\", \"name\": \"b\"}]}\n]\n",
-	} {
+	for _, text := range patchFiles {
 		t.Run(text, func(t *testing.T) { roundTrip(t, Codex, func(u *user) string { return u.patch }, text) })
 	}
 }
@@ -67,14 +69,16 @@ func TestPatchFileWithNoListGetsOne(t *testing.T) {
 	}
 }
 
+var codexConfigs = []string{
+	"# Mine\nmodel = \"x\" # why\nodd = nan\nat = 1979-05-27T07:32:00+08:00\n\n[mcp_servers.other]\ncommand = 'c'\n[[skills.config]]\npath = 'p'\n",
+	"notes = \"\"\"\n[mcp_servers.dshmcp]\ncommand = 'in a string'\n\"\"\"\n",
+	"[mcp_servers]\nother = { command = 'c' }\n",
+	"mcp_servers.other.command = 'c'\n",
+	"mcp_servers = {other = {command = 'c'}} # inline\n",
+}
+
 func TestCodexConfigRoundTrip(t *testing.T) {
-	for _, text := range []string{
-		"# Mine\nmodel = \"x\" # why\nodd = nan\nat = 1979-05-27T07:32:00+08:00\n\n[mcp_servers.other]\ncommand = 'c'\n[[skills.config]]\npath = 'p'\n",
-		"notes = \"\"\"\n[mcp_servers.dshmcp]\ncommand = 'in a string'\n\"\"\"\n",
-		"[mcp_servers]\nother = { command = 'c' }\n",
-		"mcp_servers.other.command = 'c'\n",
-		"mcp_servers = {other = {command = 'c'}} # inline\n",
-	} {
+	for _, text := range codexConfigs {
 		t.Run(text, func(t *testing.T) { roundTrip(t, Codex, func(u *user) string { return u.codex }, text) })
 	}
 }

@@ -336,6 +336,11 @@ func (r reply) is(pairs ...any) reply {
 	r.t.Helper()
 	for i := 0; i < len(pairs); i += 2 {
 		got, want := r.Get(pairs[i].(string)), pairs[i+1]
+		if want == nil {
+			if err := r.checkCouldBePresent(pairs[i].(string)); err != nil {
+				r.t.Fatalf("%s cannot be checked: %v, in %.2000s", pairs[i], err, r.Text)
+			}
+		}
 		if got.Exists() == (want == nil) || want != nil && got.String() != fmt.Sprint(want) {
 			r.t.Fatalf("%s is %.300s, want %.300s, in %.2000s", pairs[i], got.Raw, fmt.Sprint(want), r.Text)
 		}

@@ -1,11 +1,9 @@
 package plugin_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -91,33 +89,25 @@ func TestGrantMeansTheSameToGoAndThePlugin(t *testing.T) {
 	for range 400 {
 		add(randomSettings(random))
 	}
-	for i, got := range pluginReads(t, files) {
+	grants := startModule(t, `import { allowsClient as answer } from './grants.mjs'`)
+	for i, file := range files {
+		var got bool
+		must(t, grants.Call(file, &got))
 		if got != want[i] {
 			t.Errorf("the plugin reads %q as %t, and dshmcp as %t", texts[i], got, want[i])
 		}
 	}
 }
 
-func pluginReads(t *testing.T, files []string) (allowed []bool) {
+func startModule(t testing.TB, script string) *lab.Module {
 	t.Helper()
-	node, err := lab.Node(t.Context())
+	module, err := lab.StartModule(t.Context(), t.TempDir(), plugin.Files(), script)
 	must(t, err)
-	const script = `import { readFileSync } from 'node:fs'
-		import { allowsClient } from './grants.mjs'
-		console.log(JSON.stringify(readFileSync(0, 'utf8').split('\n').map(allowsClient)))`
-	cmd := exec.CommandContext(t.Context(), node, "--input-type=module", "--eval", script)
-	cmd.Dir, cmd.Stdin, cmd.Stderr = t.TempDir(), strings.NewReader(strings.Join(files, "\n")), os.Stderr
-	must(t, os.CopyFS(cmd.Dir, plugin.Files()))
-	output, err := cmd.Output()
-	must(t, err)
-	must(t, json.Unmarshal(output, &allowed))
-	if len(allowed) != len(files) {
-		t.Fatalf("the plugin read %d of %d files", len(allowed), len(files))
-	}
-	return allowed
+	t.Cleanup(func() { must(t, module.Close()) })
+	return module
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
