@@ -4,36 +4,41 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	_ "embed" // for releasedArchive
+	_ "embed" // for the archives
 	"fmt"
 	"os"
 	"os/exec"
 )
 
-// releasedArchive is `git archive` of the last release, commit 4d9e24b, without its tests and test tooling.
-// It is kept here so that a shallow clone or a source download can test against the release too.
-//
-//go:embed released.tar.gz
-var releasedArchive []byte
+// Each archive is `git archive` of an earlier version, without its tests and test tooling.
+// They are kept here so that a shallow clone or a source download can test upgrades too.
+var (
+	//go:embed released.tar.gz
+	archiveOf4d9e24b []byte
+	//go:embed released-with-plans.tar.gz
+	archiveOf0b21027 []byte
+)
 
-// ReleasedSource returns a folder that holds the module as it was released.
-func ReleasedSource(ctx context.Context) (string, error) {
-	return cached(ctx, fmt.Sprintf("released-%.6x", sha256.Sum256(releasedArchive)), func(dir string) error {
+// BuildReleased returns the first released dshmcp.
+func BuildReleased(ctx context.Context) (string, error) { return buildArchive(ctx, archiveOf4d9e24b) }
+
+// BuildReleasedWithPlans returns the last dshmcp that wrote schema version 1.
+func BuildReleasedWithPlans(ctx context.Context) (string, error) {
+	return buildArchive(ctx, archiveOf0b21027)
+}
+
+func buildArchive(ctx context.Context, archive []byte) (string, error) {
+	source, err := cached(ctx, fmt.Sprintf("released-%.6x", sha256.Sum256(archive)), func(dir string) error {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return err
 		}
 		tar := exec.CommandContext(ctx, "tar", "-xzf", "-")
-		tar.Dir, tar.Stdin = dir, bytes.NewReader(releasedArchive)
+		tar.Dir, tar.Stdin = dir, bytes.NewReader(archive)
 		if output, err := tar.CombinedOutput(); err != nil {
 			return fmt.Errorf("unpack the release: %w\n%s", err, output)
 		}
 		return nil
 	})
-}
-
-// BuildReleased returns the released dshmcp.
-func BuildReleased(ctx context.Context) (string, error) {
-	source, err := ReleasedSource(ctx)
 	if err != nil {
 		return "", err
 	}
