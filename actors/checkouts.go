@@ -28,7 +28,7 @@ type gitCheckouts struct {
 func (c *gitCheckouts) AddWorktree(
 	ctx context.Context, task persistence.Task, delegation command.Delegation,
 ) (persistence.Task, error) {
-	spec := checkout.Spec{Name: task.Name, Link: delegation.Link}
+	spec := checkout.Spec{Name: task.Name, Supplies: checkout.Supplies{Link: delegation.Link}}
 	worktree, err := c.system.AddWorktree(ctx, task.Workspace, delegation.From, spec)
 	if err != nil {
 		return task, fmt.Errorf("worktree: %w", err)

@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"dshmcp/actors/plans"
+	"dshmcp/actors/plans/agent"
 	"dshmcp/actors/plans/worker"
 	"dshmcp/internal/config"
 	"dshmcp/internal/service"
@@ -30,8 +31,12 @@ func (a *app) superviseCommand() *cobra.Command {
 		RunE: a.withService(func(cmd *cobra.Command, _ []string, svc *service.Service) error {
 			// It may run for days, so memory is dearer than the collector's time.
 			debug.SetGCPercent(40)
-			work := worker.New(svc)
-			defer work.Close()
+			shell := svc.NewToolsets()
+			defer shell.Close()
+			work := worker.New(worker.Parts{
+				Agents: &agent.Sessions{Starter: svc.Starter(), Tasks: svc.Actors(), Models: svc.Models, Store: svc.Store()},
+				Shell:  shell, Git: svc.Git(), Store: svc.Store().Plans(), MaxChecks: svc.Config().MaxChecks,
+			})
 			err := plans.Run(cmd.Context(), plans.Options{
 				StateDir: svc.Config().StateDir(), Store: svc.Store().Plans(), Worker: work, Log: svc.Log(),
 				Root: svc.Actors(), MaxRunning: currentMaxRunning(svc.Config()), Stay: stay,

@@ -243,8 +243,8 @@ func TestTreesAreMergedKeptAndDelivered(t *testing.T) {
 	work := must(w.Snapshot(ctx, two))
 	equal(t, "base", head, work.Base)
 	head = must(r.Merge(ctx, work.Base, work.Tree, head)).Tree
-	must(r.Keep(ctx, ref, head, "merged", start.Commit))
-	must(0, w.Reset(ctx, one, head))
+	merged := must(r.Keep(ctx, ref, head, "merged", start.Commit))
+	must(0, w.Reset(ctx, one, merged, "", Supplies{}))
 	equal(t, "reset", contents(two.Path), contents(one.Path))
 
 	for _, worktree := range must(w.Owned("p")) {

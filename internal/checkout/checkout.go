@@ -41,7 +41,7 @@ func CheckGit(ctx context.Context) error { return gitwork.CheckVersion(ctx) }
 type Manager struct {
 	// WorktreeRoot, if set, holds all new worktrees.
 	WorktreeRoot string
-	// AskSandbox says what DSH can do for a worktree in a folder.
+	// AskSandbox says what DSH's commands have. Layers is asked about the given folder, if any.
 	AskSandbox func(ctx context.Context, dir string) Sandbox
 
 	home, state string
@@ -76,6 +76,7 @@ const (
 	exposedShelf shelf = "exposed"  // the filters that a folder had before any agent worked in it
 	trustedShelf shelf = "trusted"  // the filters that the user has vouched for
 	journalShelf shelf = "journals" // changes of files that are under way
+	pinnedShelf  shelf = "pinned"   // what a worktree held before a command whose writes are to be undone
 	lockShelf    shelf = "locks"
 )
 

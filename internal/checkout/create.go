@@ -26,16 +26,18 @@ type Spec struct {
 	// Branch replaces the generated name.
 	Branch string
 	Start  Start
-	// Link lists ignored paths or patterns to share by symbolic link, from the folder that was opened.
-	Link []string
-	// Toolchain is that of the shell in which the user's commands pass.
-	Toolchain Toolchain
+	Supplies
+	// Since, if set, is an earlier commit. A sparse worktree also gets the files that have changed since then.
+	Since string
 	// Owner, such as a plan's id, answers for its removal (see Owned). Without one it is a task's: call Claim
 	// once the task is stored, and until then it is an orphan as soon as this process ends.
 	Owner string
 }
 
-var notNameText = regexp.MustCompile(`[^a-z0-9]+`)
+var (
+	notNameText   = regexp.MustCompile(`[^a-z0-9]+`)
+	generatedName = regexp.MustCompile(`^([a-z0-9-]+-)?[a-z2-7]{6}$`)
+)
 
 func folderName(title string) string {
 	words := notNameText.ReplaceAllString(strings.ToLower(title), "-")
@@ -47,18 +49,21 @@ func folderName(title string) string {
 type builder struct {
 	source *Repository
 	record made
+	since  string
 }
 
 func (b *builder) note(format string, args ...any) {
-	b.record.Notes = append(b.record.Notes, fmt.Sprintf(format, args...))
+	if note := fmt.Sprintf(format, args...); !slices.Contains(b.record.Notes, note) {
+		b.record.Notes = append(b.record.Notes, note)
+	}
 }
 
-// AddWorktree checks out a commit on a new branch, under the state folder, and gives it what the project needs
+// AddWorktree checks out a commit on a new branch, and gives it what the project needs
 // to run. Manager.Notes says what it still lacks. A failure leaves nothing behind.
 func (r *Repository) AddWorktree(ctx context.Context, spec Spec) (Worktree, error) {
 	name := folderName(spec.Name)
 	w := Worktree{
-		Path:           filepath.Join(r.m.worktreesDir(), name),
+		Path:           filepath.Join(r.placeForWorktrees(), name),
 		Branch:         cmp.Or(spec.Branch, "dshmcp/"+name),
 		BaseCommit:     spec.Start.Commit,
 		RepositoryRoot: r.Root(),
@@ -66,11 +71,14 @@ func (r *Repository) AddWorktree(ctx context.Context, spec Spec) (Worktree, erro
 	}
 	w.Dir = filepath.Join(w.Path, r.subfolder())
 	if paths.Within(r.Root(), w.Path) {
-		return Worktree{}, fmt.Errorf("the worktree %s would be inside the checkout %s, which holds the DSH home",
+		return Worktree{}, fmt.Errorf("the worktree %s would be inside the checkout %s; set worktree_root to a folder outside it",
 			w.Path, r.Root())
 	}
-	b := &builder{source: r}
-	b.record = made{Worktree: w, Owner: spec.Owner, Parent: spec.Start.parent, Notes: slices.Clone(spec.Start.Notes)}
+	b := &builder{source: r, since: spec.Since}
+	b.record = made{
+		Worktree: w, Owner: spec.Owner, Parent: spec.Start.parent, Supplies: spec.Supplies,
+		Notes: slices.Clone(spec.Start.Notes),
+	}
 	links, err := b.resolveLinks(spec.Link)
 	if err != nil {
 		return Worktree{}, err
@@ -111,7 +119,7 @@ func (b *builder) register(ctx context.Context) error {
 	if err := r.folder.CheckNewBranch(ctx, w.Branch); err != nil {
 		return err
 	}
-	if err := errors.Join(r.m.save(madeShelf, w.Name(), b.record), os.MkdirAll(r.m.worktreesDir(), 0o700)); err != nil {
+	if err := errors.Join(r.m.save(madeShelf, w.Name(), b.record), os.MkdirAll(filepath.Dir(w.Path), 0o700)); err != nil {
 		return err
 	}
 	r.m.step()
@@ -153,21 +161,10 @@ func (b *builder) fill(ctx context.Context, commit string, links []string, warnO
 		return err
 	}
 	r.m.step()
-	root, err := os.OpenRoot(w.Path)
-	if err != nil {
+	if err := b.supply(ctx, links, found); err != nil {
 		return err
 	}
-	defer root.Close()
-	subfolder, err := filepath.Rel(w.Path, w.Dir)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(makeCache(root, subfolder), b.link(root, links)); err != nil {
-		return err
-	}
-	b.include(ctx, root, found.included)
 	b.noteMissing(found)
-	b.record.Env = w.Env()
 	if from := b.record.Parent; from != nil {
 		if err := r.Hold(ctx, w.Name(), from.Base, from.Tree); err != nil {
 			return err
@@ -206,6 +203,11 @@ func (b *builder) checkOut(ctx context.Context, commit string) error {
 	if err != nil {
 		return err
 	}
+	if b.since != "" && b.source.settings.Sparse() {
+		if err := view.PopulateChanged(ctx, folder, b.since, commit); err != nil {
+			return err
+		}
+	}
 	if pointers := undownloaded(warnings); len(pointers) > 0 {
 		b.note("these Git LFS files are pointers, since their content was never downloaded: %s", ListNames(pointers))
 	}
@@ -222,11 +224,14 @@ func undownloaded(warnings string) []string {
 	return slices.Compact(names)
 }
 
-// Notes says what a worktree lacks of the user's checkout, and which of its paths are links to it.
-func (m *Manager) Notes(w Worktree) (notes, links []string, err error) {
+// Notes says what a worktree lacks of the user's checkout, and which of its ignored paths it was given.
+func (m *Manager) Notes(w Worktree) (notes, given []string, err error) {
 	var record made
 	_, err = m.load(madeShelf, w.Name(), &record)
-	return record.Notes, record.Links, err
+	for _, folder := range record.Given {
+		given = append(given, cmp.Or(folder.Name, folder.At))
+	}
+	return record.Notes, given, err
 }
 
 // Restore checks a worktree out again after its folder was removed: its branch as it stands, or a new one at
@@ -257,8 +262,8 @@ func (m *Manager) Restore(ctx context.Context, w Worktree) (branchRecreated bool
 		return false, err
 	}
 	b := &builder{source: r}
-	b.record = made{Worktree: w, Owner: earlier.Owner, Origin: earlier.Origin, Parent: earlier.Parent}
-	if err := b.fill(ctx, cmp.Or(tip, w.BaseCommit), earlier.Links, false); err != nil {
+	b.record = made{Worktree: w, Owner: earlier.Owner, Origin: earlier.Origin, Parent: earlier.Parent, Supplies: earlier.Supplies}
+	if err := b.fill(ctx, cmp.Or(tip, w.BaseCommit), earlier.givenNames(), false); err != nil {
 		return false, errors.Join(err, removeTree(w.Path))
 	}
 	// What was applied is not in these files, and their lacking it must not read as its removal.
@@ -274,7 +279,7 @@ func (r *Repository) registerAgain(ctx context.Context, w Worktree) (tip string,
 		return "", err
 	}
 	defer unlock()
-	if err := os.RemoveAll(w.GitDir); err != nil {
+	if err := errors.Join(os.RemoveAll(w.GitDir), os.MkdirAll(filepath.Dir(w.Path), 0o700)); err != nil {
 		return "", err
 	}
 	tip, err = r.folder.Tip(ctx, w.Branch)

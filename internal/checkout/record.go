@@ -23,13 +23,16 @@ const (
 func (r *Repository) scan(ctx context.Context, view *gitwork.View, pathspecs, include []string) (gitwork.Scan, error) {
 	scan, err := view.Scan(ctx, pathspecs, include)
 	if r.made != nil {
-		scan.Files = slices.DeleteFunc(scan.Files, func(file gitwork.File) bool {
-			return !file.Tracked && (slices.Contains(r.made.Provided, file.Name) || inCache(file.Name))
-		})
-		scan.Nested = slices.DeleteFunc(scan.Nested, inCache)
+		provided := r.made.provided()
+		isOurs := func(name string) bool { return isCovered(provided, name) || inCache(name) }
+		scan.Files = slices.DeleteFunc(scan.Files, func(file gitwork.File) bool { return !file.Tracked && isOurs(file.Name) })
+		scan.Nested = slices.DeleteFunc(scan.Nested, isOurs)
 	}
 	return scan, err
 }
+
+// cacheFolder is where the plugin puts the caches of tools if the sandbox lets nothing else be written.
+const cacheFolder = ".dshmcp-cache"
 
 func inCache(name string) bool { return strings.Contains("/"+name, "/"+cacheFolder+"/") }
 

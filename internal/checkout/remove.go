@@ -213,15 +213,21 @@ func (r *Repository) has(ctx context.Context, work Work) (bool, error) {
 
 // erase deletes whatever is left of the folder, the registration and the branch.
 func (m *Manager) erase(ctx context.Context, w Worktree) error {
-	if filepath.Base(filepath.Dir(w.Path)) != "worktrees" || filepath.Base(filepath.Dir(w.GitDir)) != "worktrees" {
+	isOurs := generatedName.MatchString(w.Name()) && filepath.Base(w.GitDir) == w.Name() ||
+		filepath.Base(filepath.Dir(w.Path)) == "worktrees"
+	if !isOurs || filepath.Base(filepath.Dir(w.GitDir)) != "worktrees" {
 		return fmt.Errorf("%q is not the record of a worktree; nothing was removed", w.Path)
 	}
 	m.step()
-	if err := removeTree(w.Path); err != nil {
+	if err := errors.Join(removeTree(w.Path), removeTree(m.privateDir(w.Name()))); err != nil {
 		return fmt.Errorf("its worktree could not be removed whole: %w", err)
 	}
 	repository := w.repository()
-	if !gitwork.Exists(repository.GitDir) || gitwork.Exists(m.path(removedShelf, w.Name()+erasedSuffix)) {
+	if !gitwork.Exists(repository.GitDir) {
+		removePlaceIfEmpty(w)
+		return nil
+	}
+	if gitwork.Exists(m.path(removedShelf, w.Name()+erasedSuffix)) {
 		return nil
 	}
 	unlock, err := repository.Lock(ctx)
@@ -229,6 +235,7 @@ func (m *Manager) erase(ctx context.Context, w Worktree) error {
 		return err
 	}
 	defer unlock()
+	removePlaceIfEmpty(w)
 	m.step()
 	if gitwork.Exists(w.GitDir) && movedTo(w) == "" {
 		if err := removeTree(w.GitDir); err != nil {

@@ -66,7 +66,7 @@ func (m *Manager) discover(ctx context.Context, dir string) (gitwork.Folder, *ma
 	record := new(made)
 	found, err := m.load(madeShelf, name, record)
 	if found || err != nil {
-		return gitwork.Folder{Root: root, GitDir: record.Worktree.GitDir}, record, err
+		return gitwork.Folder{Root: m.Locate(record.Worktree).Path, GitDir: record.Worktree.GitDir}, record, err
 	}
 	// An earlier version made it. No agent can write a registration outside these folders.
 	claimed := gitwork.RealPath(gitwork.ClaimedGitDir(root))

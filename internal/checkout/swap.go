@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 
 	"dshmcp/internal/base/sharedfile"
+	"dshmcp/internal/checkout/deps"
 	"dshmcp/internal/checkout/gitwork"
 )
 
@@ -55,7 +56,7 @@ func (j *journal) ready(s *swap) error {
 	if s.Existed {
 		err := j.root.Link(s.Name, j.saved(s.Name))
 		if err != nil { // Not every file system has them.
-			err = copyFile(filepath.Join(j.Root, s.Name), filepath.Join(j.Root, j.saved(s.Name)), s.before)
+			err = deps.CopyFile(j.root, j.saved(s.Name), filepath.Join(j.Root, s.Name), s.before)
 		}
 		if err != nil {
 			return err

@@ -20,21 +20,6 @@ func (m *Manager) Sync(ctx context.Context, w Worktree, onto string) (conflicts 
 	return conflicts, err
 }
 
-// Reset makes a worktree's files those of a tree, whatever it held. Ignored files and the cache stay.
-func (m *Manager) Reset(ctx context.Context, w Worktree, tree string) error {
-	return m.withLocked(ctx, w, func(o *openWorktree) error {
-		view, err := o.workView(ctx)
-		if err != nil {
-			return err
-		}
-		defer view.Close()
-		if _, err := o.read(ctx, view); err != nil {
-			return err
-		}
-		return o.moveOnto(ctx, view, tree, tree)
-	})
-}
-
 func (m *Manager) withLocked(ctx context.Context, w Worktree, use func(*openWorktree) error) error {
 	o, err := m.openPresent(ctx, w)
 	if err != nil {
@@ -83,6 +68,13 @@ func (o *openWorktree) moveOnto(ctx context.Context, view *gitwork.View, tree, b
 		return err
 	}
 	last.Tree, last.Synced = base, base
+	return o.rewriteTo(ctx, view, tree, map[string]applied{o.Name(): last})
+}
+
+// rewriteTo turns the worktree's files, which the view's index must hold, into a tree.
+func (o *openWorktree) rewriteTo(
+	ctx context.Context, view *gitwork.View, tree string, records map[string]applied,
+) (err error) {
 	change := rewrite{repository: o.Repository, view: view, filters: o.made.Filters, to: tree}
 	if change.from, err = view.Tree(ctx); err != nil {
 		return err
@@ -94,7 +86,7 @@ func (o *openWorktree) moveOnto(ctx context.Context, view *gitwork.View, tree, b
 	if len(inTheWay) > 0 {
 		return fmt.Errorf("ignored files in %s are in the way: %s", o.Root(), ListNames(inTheWay))
 	}
-	return change.carryOut(ctx, map[string]applied{o.Name(): last}, map[string]string{o.Name(): tree})
+	return change.carryOut(ctx, records, map[string]string{o.Name(): tree})
 }
 
 // syncNote tells the caller what a sync has done, and what is to do.

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"dshmcp/internal/base/paths"
+	"dshmcp/internal/checkout/deps"
 	"dshmcp/internal/checkout/gitwork"
 )
 
@@ -27,6 +28,12 @@ type Worktree struct {
 
 // Name is unique in a home, and stays the same when the home is moved. It owns what is held for the worktree.
 func (w Worktree) Name() string { return filepath.Base(w.Path) }
+
+// subfolder is the path of Dir from Path, with slashes.
+func (w Worktree) subfolder() string {
+	route, _ := filepath.Rel(w.Path, w.Dir)
+	return filepath.ToSlash(route)
+}
 
 // repository addresses what all of the repository's checkouts share.
 func (w Worktree) repository() gitwork.Folder {
@@ -46,11 +53,20 @@ type made struct {
 	Provided   []string    `json:",omitempty"`
 	Submodules []submodule `json:",omitempty"`
 	Parent     *parent     `json:",omitempty"`
-	// Notes say what it lacks, and Links what it shares.
+	// Notes say what it lacks.
 	Notes []string `json:",omitempty"`
-	Links []string `json:",omitempty"`
-	// Env is read by the plugin, for the agent's commands.
-	Env map[string]string `json:",omitempty"`
+	// Supplies are what was asked for. Given has its own copies, and Links what it shares with the checkout.
+	Supplies Supplies     `json:",omitzero"`
+	Given    []deps.Given `json:",omitempty"`
+	Links    []string     `json:",omitempty"`
+
+	// The rest is for the plugin, which shapes the sandbox of each command.
+	Layers []layer `json:",omitempty"`
+	// Moves are applied to the paths in every variable, those of Toolchain too.
+	Moves     deps.Moves `json:",omitempty"`
+	Toolchain Toolchain  `json:",omitempty"`
+	// ImportRoots go before PYTHONPATH.
+	ImportRoots []string `json:",omitempty"`
 }
 
 func (m *made) submodule(name string) (submodule, bool) {
@@ -64,7 +80,8 @@ func (m *made) submodule(name string) (submodule, bool) {
 // Locate returns a worktree's record with the paths that it has now, which differ once the DSH home has moved.
 func (m *Manager) Locate(w Worktree) Worktree {
 	formerDir := filepath.Dir(w.Path)
-	if formerDir == m.worktreesDir() {
+	wasInAHome := filepath.Base(formerDir) == "worktrees" && filepath.Base(filepath.Dir(formerDir)) == filepath.Base(m.state)
+	if formerDir == m.worktreesDir() || !wasInAHome {
 		return w
 	}
 	if gitwork.Exists(w.Path) && !gitwork.Exists(filepath.Join(m.worktreesDir(), w.Name())) {
@@ -100,6 +117,13 @@ func (m *Manager) NameAround(dir string) string {
 		isFormer := filepath.Base(above) == "worktrees" && !gitwork.Exists(above)
 		if above == m.worktreesDir() || isFormer &&
 			gitwork.Exists(filepath.Join(m.worktreesDir(), filepath.Base(dir))) {
+			return filepath.Base(dir)
+		}
+		var record made
+		if generatedName.MatchString(filepath.Base(dir)) {
+			_, _ = m.load(madeShelf, filepath.Base(dir), &record)
+		}
+		if record.Worktree.Path == dir {
 			return filepath.Base(dir)
 		}
 	}

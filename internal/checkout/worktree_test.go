@@ -65,14 +65,14 @@ func TestWorktreeIsGivenIgnoredFiles(t *testing.T) {
 		git add .; git commit -qm rules; mkdir -p node_modules/m sub/node_modules data/keep data/skip dist conf
 		echo m >node_modules/m/i; echo key >.env; chmod 600 .env; echo k >data/keep/k; ln -s k data/keep/l
 		echo s >data/skip/s; echo d >dist/d; echo l >conf/a.local`)
-	task := must(w.tryWorktree(w.root, "", Spec{Link: []string{"node_modules/", "*/node_modules", "absent"}}))
+	task := must(w.tryWorktree(w.root, "", Spec{Supplies: Supplies{Link: []string{"node_modules/", "*/node_modules", "absent"}}}))
 	equal(t, "files", "m\nkey\nk\nl\nkeep\n-rw-------\n",
-		sh(t, task.Path, "test -L node_modules -a -L sub/node_modules; "+
+		sh(t, task.Path, "test -d sub/node_modules; "+
 			"cat node_modules/m/i .env data/keep/l conf/a.local; ls data; ls -l .env | cut -c1-10"))
 	says(t, w.notes(task), `"absent" was not linked`, `can bring: "data/", "dist/"`)
 
-	sh(t, task.Path, "echo changed >.env; echo c >conf/new; mkdir "+task.Env()["GOCACHE"]+"; "+
-		"echo c >"+task.Env()["GOCACHE"]+"/c; rm "+cacheFolder+"/.gitignore")
+	sh(t, task.Path, "echo changed | tee .env node_modules/m/i; echo c >conf/new; "+
+		"mkdir "+cacheFolder+"; echo c >"+cacheFolder+"/c")
 	equal(t, "result", Result{Root: w.root, Files: []FileChange{{Path: "conf/new", Added: 1}}}, w.apply(task))
 	must(0, w.Remove(t.Context(), task, Removal{}))
 	equal(t, "the originals", "m\nkey\n", w.user("cat node_modules/m/i .env"))
@@ -130,9 +130,9 @@ func TestFailedAddLeavesNothing(t *testing.T) {
 		{"git branch task", "", Spec{Branch: "task"}, "already exists"},
 		{"", "", Spec{Branch: "a..b"}, "not a valid branch name"},
 		{"", "", Spec{Branch: "-f"}, "not a valid branch name"},
-		{"", "", Spec{Link: []string{"sub"}}, "only ignored paths"},
-		{"", "", Spec{Link: []string{"../x"}}, "not a path inside"},
-		{"", "", Spec{Link: []string{".git"}}, "not a path inside"},
+		{"", "", Spec{Supplies: Supplies{Link: []string{"sub"}}}, "only ignored paths"},
+		{"", "", Spec{Supplies: Supplies{Link: []string{"../x"}}}, "not a path inside"},
+		{"", "", Spec{Supplies: Supplies{Link: []string{".git"}}}, "not a path inside"},
 		{"touch .git/worktrees", "", Spec{}, "git worktree"},
 		{"rm -f .git/objects/$(git rev-parse :b | sed 's|..|&/|')", "", Spec{}, "git read-tree"},
 	} {
@@ -171,12 +171,13 @@ func TestThirtyWorktreesFromThreeProcesses(t *testing.T) {
 	}
 	must(0, group.Wait())
 	equal(t, "branches", 30, strings.Count(w.user("git worktree list"), "[dshmcp/"))
-	equal(t, "files", strings.Repeat("b\n", 30), sh(t, w.worktreesDir(), "cat */b"))
+	equal(t, "files", strings.Repeat("b\n", 30), sh(t, w.root+placeSuffix, "cat */b"))
 }
 
 func TestHomeCanBeMoved(t *testing.T) {
 	for _, meanwhile := range []string{"", "git worktree prune"} {
 		w := newWorld(t)
+		w.WorktreeRoot = w.worktreesDir()
 		task := w.task("echo one >>b")
 		w.apply(task)
 		sh(t, task.Path, "echo two >>b")

@@ -13,9 +13,43 @@ import (
 // open proves that the plan can pass before a token is spent.
 func (w *Worker) open(ctx context.Context, a assignment) (schedule.Event, error) {
 	if a.Terms.Check == "" && a.Terms.Setup == "" && len(a.Terms.Link) == 0 {
-		return schedule.Done{}, nil
+		return schedule.Opened{}, nil
 	}
-	repository, err := w.service.Git().Open(ctx, a.Terms.Workspace)
+	try, b := attempt{Worker: w, a: a}, w.headBench(a.PlanID)
+	check := b.check(a.Head, mayUpdate, shellCommand{name: plansCheck, text: a.Terms.Check})
+	fault, err := try.confirm(ctx, check)
+	if err != nil || fault == nil {
+		return schedule.Opened{}, err
+	}
+	fault.Reason += " before any task had run" + b.lacks(w.Git)
+	try.worktree = b.worktree
+	helped, err := try.realInstallHelps(ctx, check)
+	if helped {
+		return schedule.Opened{Installed: true}, nil
+	}
+	return schedule.Broke{Fault: *fault}, err
+}
+
+// realInstallHelps is for a project whose install also builds or generates files outside its dependency folders.
+func (try attempt) realInstallHelps(ctx context.Context, check steps) (bool, error) {
+	if try.a.Terms.Setup != "" {
+		return false, nil
+	}
+	try.a.AlwaysInstalls = true
+	installs, err := try.installs(ctx)
+	var fault *schedule.Fault
+	if len(installs) > 0 {
+		fault, err = check(ctx, try)
+	}
+	if errors.As(err, new(cannotInstall)) {
+		return false, nil // The first failure is the one to tell.
+	}
+	return len(installs) > 0 && fault == nil && err == nil, err
+}
+
+// merge joins a batch to the head in memory, and moves the head only if the plan's check passes.
+func (w *Worker) merge(ctx context.Context, a assignment) (schedule.Event, error) {
+	repository, err := w.Git.Open(ctx, a.Terms.Workspace)
 	if err != nil {
 		return nil, err
 	}
@@ -24,29 +58,10 @@ func (w *Worker) open(ctx context.Context, a assignment) (schedule.Event, error)
 	if err != nil {
 		return nil, err
 	}
-	fault, err := w.verdict(ctx, a, repository, tree)
-	if fault != nil {
-		fault.Reason += " before any task had run" + w.lackedByBench(a.PlanID)
-		return schedule.Broke{Fault: *fault}, err
-	}
-	return schedule.Done{}, err
-}
-
-// merge joins a batch to the head in memory, and makes a commit of it only if the plan's check passes.
-func (w *Worker) merge(ctx context.Context, a assignment) (schedule.Event, error) {
-	repository, err := w.service.Git().Open(ctx, a.Terms.Workspace)
-	if err != nil {
-		return nil, err
-	}
-	defer repository.Close()
-	candidate, err := treeOf(ctx, repository, a.Head)
-	if err != nil {
-		return nil, err
-	}
 	result := schedule.Merged{Head: a.Head, Conflicts: map[int][]string{}}
 	var joined []schedule.Job
 	for _, job := range a.Batch {
-		merged, err := mergeJob(ctx, repository, job, candidate)
+		merged, err := mergeJob(ctx, repository, job, tree)
 		if err != nil {
 			return nil, err
 		}
@@ -54,25 +69,45 @@ func (w *Worker) merge(ctx context.Context, a assignment) (schedule.Event, error
 			result.Conflicts[job.Position] = merged.Conflicts
 			continue
 		}
-		candidate, joined = merged.Tree, append(joined, job)
+		tree, joined = merged.Tree, append(joined, job)
 	}
 	if len(joined) == 0 {
 		return result, nil
 	}
-	if a.Terms.Check != "" {
-		result.Red, err = w.verdict(ctx, a, repository, candidate)
+	next := candidate{repository: repository, tree: tree, isOneJobs: len(joined) == 1}
+	if next.commit, err = repository.Keep(ctx, "", tree, mergeMessage(joined), a.Head); err != nil {
+		return nil, err
 	}
+	result.Red, err = w.verdict(ctx, a, next)
 	switch {
 	case err != nil:
 	case result.Red == nil:
 		// The stored head is this commit's parent, so the reference keeps it too should this result be lost.
-		result.Head, err = repository.Keep(ctx, planstore.Ref(a.PlanID), candidate, mergeMessage(joined), a.Head)
-	case len(joined) == 1:
-		var alone *schedule.Fault
-		alone, err = w.verdict(ctx, a, repository, joined[0].Tree)
-		result.RedAlone = alone != nil
+		result.Head, err = next.commit, repository.SetRef(ctx, planstore.Ref(a.PlanID), next.commit)
+	case len(joined) == 1 && joined[0].Onto != a.Head:
+		result.RedAlone, err = w.isRedAlone(ctx, a, repository, joined[0])
 	}
 	return result, err
+}
+
+// candidate is a commit that the plan's check is to judge.
+type candidate struct {
+	repository   *checkout.Repository
+	commit, tree string
+	// isOneJobs is set if a failure would be blamed on a job. A larger batch is only halved.
+	isOneJobs bool
+}
+
+// isRedAlone reports whether a job fails the plan's check even on the head that it started from.
+func (w *Worker) isRedAlone(
+	ctx context.Context, a assignment, repository *checkout.Repository, job schedule.Job,
+) (bool, error) {
+	commit, err := repository.Keep(ctx, "", job.Tree, mergeMessage([]schedule.Job{job}), job.Onto)
+	if err != nil {
+		return false, err
+	}
+	fault, err := w.verdict(ctx, a, candidate{repository: repository, commit: commit, tree: job.Tree, isOneJobs: true})
+	return fault != nil, err
 }
 
 func mergeJob(
@@ -93,76 +128,36 @@ func mergeMessage(jobs []schedule.Job) string {
 	return fmt.Sprintf("Merge %.1000s", schedule.ListFiles(names))
 }
 
-// verdict says how the plan's check ends on a tree: nil if it passes. A tree is checked once.
-func (w *Worker) verdict(
-	ctx context.Context, a assignment, repository *checkout.Repository, tree string,
-) (*schedule.Fault, error) {
-	passed, err := w.plans.HasPassed(ctx, a.PlanID, tree)
-	if err != nil || passed {
+// verdict says how the plan's check ends on a candidate: nil if it passes. A tree that has passed is not run again.
+func (w *Worker) verdict(ctx context.Context, a assignment, c candidate) (fault *schedule.Fault, err error) {
+	if a.Terms.Check == "" {
+		return nil, nil
+	}
+	if passed, err := w.Store.HasPassed(ctx, a.PlanID, c.tree); err != nil || passed {
 		return nil, err
 	}
-	fault, err := w.checkOnBench(ctx, a, repository, tree)
-	if err == nil {
-		err = w.plans.AddCheckCounts(ctx, a.PlanID, planstore.CheckCounts{Runs: 1})
+	edits, err := c.repository.Edits(ctx, a.Start, c.commit)
+	if err != nil {
+		return nil, err
+	}
+	// A lock file that was stale before the plan began is no fault of its tasks.
+	use := mayUpdate
+	if hasManifest(edits) {
+		use = mustMatch
+	}
+	try, b := attempt{Worker: w, a: a}, w.headBench(a.PlanID)
+	check := b.check(c.commit, use, shellCommand{name: plansCheck, text: a.Terms.Check})
+	if c.isOneJobs {
+		fault, err = try.confirm(ctx, check)
+	} else {
+		fault, err = check(ctx, try)
 	}
 	if err != nil || fault != nil {
+		b.failed[c.tree] = fault != nil && !c.isOneJobs
 		return fault, err
 	}
-	return nil, w.plans.SavePass(ctx, a.PlanID, tree)
-}
-
-// close removes the bench, and any worktree that a crash left before its job had recorded it.
-func (w *Worker) close(ctx context.Context, a assignment) error {
-	w.benches.Delete(a.PlanID)
-	if a.Start == "" {
-		return nil
+	if b.failed[c.tree] {
+		err = w.Store.AddCheckCounts(ctx, a.PlanID, planstore.CheckCounts{Flaky: 1})
 	}
-	git := w.service.Git()
-	owned, err := git.Owned(a.PlanID)
-	if err != nil {
-		return err
-	}
-	// Read after the listing: if the plan is still ended now, none of those was made for a job that is starting.
-	record, err := w.plans.Resolve(ctx, a.PlanID)
-	if err != nil || record.Header.Step != a.Step {
-		return err
-	}
-	ofJobs, err := w.worktreesOfJobs(ctx, a.PlanID)
-	if err != nil {
-		return err
-	}
-	for _, worktree := range owned {
-		if !ofJobs[worktree.Name()] {
-			err = errors.Join(err, git.Destroy(ctx, worktree))
-		}
-	}
-	return errors.Join(err, w.settleRef(ctx, a))
-}
-
-func (w *Worker) worktreesOfJobs(ctx context.Context, planID string) (map[string]bool, error) {
-	jobs, err := w.plans.Jobs(ctx, planID)
-	if err != nil {
-		return nil, err
-	}
-	names := map[string]bool{}
-	for _, job := range jobs {
-		worktree, err := checkout.DecodeWorktree(job.Worktree)
-		if err != nil {
-			return nil, err
-		}
-		if worktree != nil {
-			names[worktree.Name()] = true
-		}
-	}
-	return names, nil
-}
-
-// settleRef takes the reference back from a merge that was cancelled after it had passed.
-func (w *Worker) settleRef(ctx context.Context, a assignment) error {
-	repository, err := w.service.Git().Open(ctx, a.Terms.Workspace)
-	if err != nil {
-		return err
-	}
-	defer repository.Close()
-	return repository.SetRef(ctx, planstore.Ref(a.PlanID), a.Head)
+	return nil, errors.Join(err, w.Store.SavePass(ctx, a.PlanID, c.tree))
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"dshmcp/internal/checkout"
+	"dshmcp/internal/plan"
 	"dshmcp/internal/plan/schedule"
 )
 
@@ -21,15 +22,26 @@ func (w *Worker) prepare(ctx context.Context, a assignment) (schedule.Event, err
 // guardsWorkspace reports whether a job with no worktree has to be held to protect.
 func guardsWorkspace(a assignment) bool { return len(a.Terms.Protect) > 0 && !a.Group.ReadOnly }
 
+// holdsToEarlierTests reports whether a change of the tests is to be looked into.
+func holdsToEarlierTests(a assignment, task plan.Task) bool {
+	hasCheck := task.Check != "" || a.Terms.Check != "" && a.Group.Worktree
+	return hasCheck && a.Start != "" && !a.Group.ReadOnly && !a.Terms.ChangesTests && !task.ChangesTests
+}
+
+// prepareWorkspace records the files, if what the agent does to them will be judged.
 func (w *Worker) prepareWorkspace(ctx context.Context, a assignment) (schedule.Event, error) {
-	if !guardsWorkspace(a) {
-		return schedule.Prepared{}, nil
+	task, err := w.Store.Task(ctx, a.PlanID, a.Job.Group)
+	if err != nil || !guardsWorkspace(a) && !holdsToEarlierTests(a, task) {
+		return schedule.Prepared{}, err
 	}
-	state := w.service.Git().Capture(ctx, a.PlanID, checkout.Place{Workspace: a.Terms.Workspace})
-	if state.Failure != "" {
+	state := w.Git.Capture(ctx, a.PlanID, checkout.Place{Workspace: a.Terms.Workspace})
+	switch {
+	case state.Failure == "":
+		return schedule.Prepared{Baseline: checkout.Encode(state)}, nil
+	case guardsWorkspace(a):
 		return nil, errors.New(state.Failure)
 	}
-	return schedule.Prepared{Baseline: checkout.Encode(state)}, nil
+	return schedule.Prepared{}, nil // The task's own outcome says that its changes were not measured.
 }
 
 // prepareWorktree leaves nothing behind unless it succeeds. What a crash leaves goes when the plan closes.
@@ -38,11 +50,11 @@ func (w *Worker) prepareWorktree(ctx context.Context, a assignment) (schedule.Ev
 	if err != nil {
 		return nil, err
 	}
-	afterSetup, fault, err := w.setUp(ctx, a, worktree)
+	afterSetup, fault, err := attempt{Worker: w, a: a, worktree: &worktree}.setUpForAgent(ctx)
 	if err == nil && fault == nil {
 		return schedule.Prepared{Worktree: checkout.Encode(worktree), Baseline: afterSetup}, nil
 	}
-	removal := w.service.Git().Destroy(context.WithoutCancel(ctx), worktree)
+	removal := w.Git.Destroy(context.WithoutCancel(ctx), worktree)
 	if err != nil {
 		return nil, errors.Join(err, removal)
 	}
@@ -50,28 +62,33 @@ func (w *Worker) prepareWorktree(ctx context.Context, a assignment) (schedule.Ev
 }
 
 func (w *Worker) addWorktree(ctx context.Context, a assignment, name, commit string) (checkout.Worktree, error) {
-	repository, err := w.service.Git().Open(ctx, a.Terms.Workspace)
+	repository, err := w.Git.Open(ctx, a.Terms.Workspace)
 	if err != nil {
 		return checkout.Worktree{}, err
 	}
 	defer repository.Close()
 	return repository.AddWorktree(ctx, checkout.Spec{
-		Name: name, Start: checkout.Start{Commit: commit}, Link: a.Terms.Link, Owner: a.PlanID,
+		Name: name, Start: checkout.Start{Commit: commit}, Since: a.Start, Supplies: suppliesOf(a), Owner: a.PlanID,
 	})
 }
 
-// setUp runs the plan's setup, and returns the worktree's tree after it. That is empty if the plan has none.
-func (w *Worker) setUp(
-	ctx context.Context, a assignment, worktree checkout.Worktree,
-) (tree string, fault *schedule.Fault, err error) {
-	if a.Terms.Setup == "" {
+// setUpForAgent returns the worktree's tree after it. That is empty if nothing had to run.
+// An install that fails is left to the agent, and then to the check.
+func (try attempt) setUpForAgent(ctx context.Context) (tree string, fault *schedule.Fault, err error) {
+	locks, installFault, err := try.install(ctx, mayUpdate)
+	if err != nil && !errors.As(err, new(cannotInstall)) {
+		return "", nil, err
+	}
+	if try.a.Terms.Setup == "" && len(locks) == 0 && installFault == nil {
 		return "", nil, nil
 	}
-	fault, err = w.runCommand(ctx, a, shellCommand{name: "setup", text: a.Terms.Setup, worktree: &worktree})
+	fault, err = try.confirm(ctx, func(ctx context.Context, try attempt) (*schedule.Fault, error) {
+		return try.runSetup(ctx)
+	})
 	if err != nil || fault != nil {
 		return "", fault, err
 	}
-	work, err := w.service.Git().Snapshot(ctx, worktree)
+	work, err := try.Git.Snapshot(ctx, *try.worktree)
 	return work.Tree, nil, err
 }
 
@@ -80,7 +97,7 @@ func (w *Worker) bringOntoHead(ctx context.Context, a assignment) (schedule.Even
 	if err != nil {
 		return nil, err
 	}
-	repository, err := w.service.Git().Open(ctx, a.Terms.Workspace)
+	repository, err := w.Git.Open(ctx, a.Terms.Workspace)
 	if err != nil {
 		return nil, err
 	}
@@ -89,8 +106,39 @@ func (w *Worker) bringOntoHead(ctx context.Context, a assignment) (schedule.Even
 	if err != nil {
 		return nil, err
 	}
-	conflicts, err := w.service.Git().Sync(ctx, *worktree, head)
+	if err := w.Git.Unpin(ctx, *worktree); err != nil {
+		return nil, err
+	}
+	conflicts, err := w.Git.Sync(ctx, *worktree, head)
+	if err == nil {
+		err = attempt{Worker: w, a: a, worktree: worktree}.setUpAgain(ctx)
+	}
 	return schedule.Prepared{Worktree: a.Job.Worktree, Baseline: a.Job.Baseline, Conflicts: conflicts}, err
+}
+
+// setUpAgain gives the agent the head's dependencies. It may fail on a conflict's markers, or on the very fault
+// that is to be mended, so its verdict is left to the check.
+func (try attempt) setUpAgain(ctx context.Context) error {
+	work, err := try.Git.Snapshot(ctx, *try.worktree)
+	if err != nil {
+		return err
+	}
+	_, err = try.leavingNoTrace(ctx, work.Tree, func() (*schedule.Fault, error) { return try.setUp(ctx, mayUpdate) })
+	if errors.As(err, new(cannotInstall)) {
+		return nil
+	}
+	return err
+}
+
+// leavingNoTrace undoes what some commands write to the worktree, whose files are tree. Ignored files stay.
+func (try attempt) leavingNoTrace(
+	ctx context.Context, tree string, run func() (*schedule.Fault, error),
+) (*schedule.Fault, error) {
+	if err := try.Git.Pin(*try.worktree, tree); err != nil {
+		return nil, err
+	}
+	fault, err := run()
+	return fault, errors.Join(err, try.Git.Unpin(ctx, *try.worktree))
 }
 
 // worktreeOf is nil for a job that has none.
@@ -99,7 +147,7 @@ func (w *Worker) worktreeOf(job schedule.Job) (*checkout.Worktree, error) {
 	if worktree == nil {
 		return nil, err
 	}
-	return new(w.service.Git().Locate(*worktree)), nil
+	return new(w.Git.Locate(*worktree)), nil
 }
 
 func treeOf(ctx context.Context, repository *checkout.Repository, commit string) (string, error) {

@@ -4,98 +4,85 @@ import (
 	"context"
 	"errors"
 
-	"dshmcp/actors"
-	"dshmcp/actors/alarm"
-	"dshmcp/actors/command"
-	"dshmcp/actors/status"
+	"dshmcp/actors/plans/agent"
 	"dshmcp/internal/checkout"
-	"dshmcp/internal/dsh/bridge"
 	"dshmcp/internal/plan/schedule"
+	"dshmcp/persistence/planstore"
 )
 
-// tidy puts a final job away. One that did not complete keeps its worktree, and its place in DSH's list.
+// tidy puts a final job away. One that did not complete keeps its worktree.
 func (w *Worker) tidy(ctx context.Context, a assignment, progress func(schedule.Progressed)) error {
 	worktree, err := w.worktreeOf(a.Job)
 	if err != nil {
 		return err
 	}
-	sessionID, err := w.sessionOf(ctx, a)
+	parting, err := w.Agents.PutAway(ctx, a, progress)
 	switch {
-	case err != nil:
+	case err != nil || parting == agent.AtWork:
 		return err
-	case sessionID == "" && worktree != nil:
-		return w.service.Git().Destroy(ctx, *worktree) // no agent has seen it
-	case sessionID == "":
-		return nil
+	case worktree == nil:
+		return w.Git.DropCaches(agent.SettingOf(a).Scratch)
+	case parting == agent.NeverMet:
+		return w.Git.Destroy(ctx, *worktree)
+	case a.Job.Status == schedule.Completed && a.Job.LeftOut == "":
+		return w.Git.Remove(ctx, *worktree, checkout.Removal{Force: true})
+	case w.Git.IsPresent(*worktree):
+		return w.Git.Unpin(ctx, *worktree) // a cancel may have cut its check off
 	}
-	completed := a.Job.Status == schedule.Completed
-	if !completed {
-		snapshot, err := w.stop(ctx, sessionID)
-		if err != nil {
-			return err
-		}
-		progress(schedule.Progressed{SessionID: sessionID, Tokens: tokensOf(snapshot)})
-		if err := w.saveUsage(ctx, a, snapshot); err != nil {
-			return err
-		}
-	}
-	idle, err := w.service.Plugin().Retire(ctx, sessionID, completed)
-	if err != nil || !completed || !idle || worktree == nil || a.Job.LeftOut != "" {
-		return err
-	}
-	return w.service.Git().Remove(ctx, *worktree, checkout.Removal{Force: true})
+	return nil
 }
 
-// sessionOf also finds the session of a job that was ended before it could record that.
-func (w *Worker) sessionOf(ctx context.Context, a assignment) (string, error) {
-	if a.Job.SessionID != "" {
-		return a.Job.SessionID, nil
+// close removes the bench, and any worktree that a crash left before its job had recorded it.
+func (w *Worker) close(ctx context.Context, a assignment) error {
+	w.benches.Delete(a.PlanID)
+	if a.Start == "" {
+		return w.Git.DropCaches(a.PlanID)
 	}
-	request, err := w.service.RequestUnder(ctx, keyOf(a))
-	if request == nil {
-		return "", err
+	owned, err := w.Git.Owned(a.PlanID)
+	if err != nil {
+		return err
 	}
-	return request.SessionID, nil
+	// Read after the listing: if the plan is still ended now, none of those was made for a job that is starting.
+	record, err := w.Store.Resolve(ctx, a.PlanID)
+	if err != nil || record.Header.Step != a.Step {
+		return err
+	}
+	ofJobs, err := w.worktreesOfJobs(ctx, a.PlanID)
+	if err != nil {
+		return err
+	}
+	for _, worktree := range owned {
+		if !ofJobs[worktree.Name()] {
+			err = errors.Join(err, w.Git.Destroy(ctx, worktree))
+		}
+	}
+	return errors.Join(err, w.Git.DropCaches(a.PlanID), w.settleRef(ctx, a))
 }
 
-// stop returns once nothing of a session runs or is queued. A prompt that was in doubt may arrive after a cancel.
-func (w *Worker) stop(ctx context.Context, sessionID string) (*actors.Snapshot, error) {
-	for cancels := 0; ; cancels++ {
-		snapshot, err := w.awaitQuiet(ctx, sessionID, cancels > 0)
+func (w *Worker) worktreesOfJobs(ctx context.Context, planID string) (map[string]bool, error) {
+	jobs, err := w.Store.Jobs(ctx, planID)
+	if err != nil {
+		return nil, err
+	}
+	names := map[string]bool{}
+	for _, job := range jobs {
+		worktree, err := checkout.DecodeWorktree(job.Worktree)
 		if err != nil {
 			return nil, err
 		}
-		quietness, _ := snapshot.Quiet()
-		current, found := snapshot.Current()
-		hopeless := cancels > 0 && (!found || current.Status == status.Unknown && !current.HostDown)
-		if quietness == actors.Quiet || hopeless {
-			return snapshot, nil
-		}
-		_, err = w.service.Stop(ctx, command.Cancel{SessionID: sessionID, ClearQueue: true})
-		if bridge.Refused(err, "session-not-found") {
-			return snapshot, nil
-		}
-		if err != nil {
-			return nil, err
+		if worktree != nil {
+			names[worktree.Name()] = true
 		}
 	}
+	return names, nil
 }
 
-// awaitQuiet returns the first snapshot of which DSH has been heard or, if patient, the first quiet one.
-// It gives up on either after a moment.
-func (w *Worker) awaitQuiet(ctx context.Context, sessionID string, patient bool) (*actors.Snapshot, error) {
-	bounded, cancel := context.WithTimeout(ctx, actionInterval)
-	defer cancel()
-	isEnough := func(_ *alarm.Alarm, all []*actors.Snapshot) bool {
-		quietness, _ := all[0].Quiet()
-		return quietness == actors.Quiet || quietness == actors.Busy && !patient
+// settleRef takes the reference back from a merge that was cancelled after it had passed.
+func (w *Worker) settleRef(ctx context.Context, a assignment) error {
+	repository, err := w.Git.Open(ctx, a.Terms.Workspace)
+	if err != nil {
+		return err
 	}
-	snapshots, err := w.service.Observe(bounded, []string{sessionID}, isEnough)
-	switch {
-	case len(snapshots) > 0 && ctx.Err() == nil:
-		return snapshots[0], nil
-	case errors.Is(err, context.DeadlineExceeded):
-		return w.service.Snapshot(ctx, sessionID)
-	}
-	return nil, errors.Join(err, ctx.Err())
+	defer repository.Close()
+	return repository.SetRef(ctx, planstore.Ref(a.PlanID), a.Head)
 }

@@ -109,10 +109,43 @@ func (v *View) Export(ctx context.Context, names []string, dir string) error {
 
 // Populate fills a new folder and its real index from a commit. It returns what filters complained of.
 func (v *View) Populate(ctx context.Context, folder Folder, commit string) (warnings string, err error) {
+	_, warnings, err = v.withIndexOf(folder).converse(ctx, "", "read-tree", "--reset", "-u", commit)
+	return warnings, err
+}
+
+// PopulateChanged follows Populate in a sparse folder. It writes the files outside its rules that have changed
+// between two commits.
+func (v *View) PopulateChanged(ctx context.Context, folder Folder, from, to string) error {
+	edits, err := v.Edits(ctx, from, to)
+	edits = slices.DeleteFunc(edits, func(edit Edit) bool {
+		_, absent := v.Lstat(edit.Name)
+		return !edit.New.Exists() || edit.IsSubmodule() || absent == nil
+	})
+	if err != nil || len(edits) == 0 {
+		return err
+	}
+	writer, names := v.withIndexOf(folder), strings.Join(Names(edits), "\x00")
+	if _, err := writer.feed(ctx, names, "update-index", "-z", "--no-skip-worktree", "--stdin"); err != nil {
+		return err
+	}
+	_, err = writer.feed(ctx, names, "checkout-index", "-z", "-u", "--stdin")
+	return err
+}
+
+func (v *View) withIndexOf(folder Folder) git {
 	writer := v.git
 	writer.env = append(slices.Clone(v.env), "GIT_INDEX_FILE="+filepath.Join(folder.GitDir, "index"))
-	_, warnings, err = writer.converse(ctx, "", "read-tree", "--reset", "-u", commit)
-	return warnings, err
+	return writer
+}
+
+// Text returns a file of a tree, or "" if it has none.
+func (v *View) Text(ctx context.Context, tree, name string) (string, error) {
+	id, err := v.resolve(ctx, tree+":"+name)
+	if id == "" {
+		return "", err
+	}
+	text, err := v.run(ctx, "cat-file", "blob", id)
+	return text + "\n", err
 }
 
 // Submodules returns the commit of each submodule of a tree, by path.

@@ -52,12 +52,16 @@ func (v *View) Merge(ctx context.Context, base, task, incoming string) (tree str
 	return tree, parseConflicts(stages), nil
 }
 
+// WithoutSide gives its own name to a file that clashed with a folder, which Git names after its side.
+func WithoutSide(name string) string {
+	return strings.TrimSuffix(strings.TrimSuffix(name, "~"+TaskSide), "~"+IncomingSide)
+}
+
 func parseConflicts(stages string) []Conflict {
 	var conflicts []Conflict
 	for _, line := range splitNUL(stages) {
 		about, name, _ := strings.Cut(line, "\t")
-		// Git names a file that clashes with a folder after its side.
-		name = strings.TrimSuffix(strings.TrimSuffix(name, "~"+TaskSide), "~"+IncomingSide)
+		name = WithoutSide(name)
 		at := slices.IndexFunc(conflicts, func(known Conflict) bool { return known.Name == name })
 		if at < 0 {
 			at = len(conflicts)

@@ -89,6 +89,15 @@ func (f Folder) Reregister() error {
 	return os.WriteFile(filepath.Join(f.GitDir, "gitdir"), []byte(pointer), 0o666)
 }
 
+// WritePointer makes the worktree's .git file afresh, since a command may have changed it.
+func (f Folder) WritePointer(root *os.Root) error {
+	if ClaimedGitDir(f.Root) == f.GitDir {
+		return nil
+	}
+	pointer := "gitdir: " + filepath.ToSlash(f.GitDir) + "\n"
+	return errors.Join(root.RemoveAll(".git"), root.WriteFile(".git", []byte(pointer), 0o666))
+}
+
 // Locked reports whether `git worktree lock` protects the worktree.
 func (f Folder) Locked() bool { return Exists(filepath.Join(f.GitDir, "locked")) }
 

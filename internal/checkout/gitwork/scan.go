@@ -116,6 +116,19 @@ func (v *View) Ignored(ctx context.Context, rulesFile string) ([]string, error) 
 	return deepest, err
 }
 
+// Untracked lists all that the index lacks, ignored or not. A folder stands for its files, and ends in a slash.
+func (v *View) Untracked(ctx context.Context) ([]string, error) {
+	listing, err := v.run(ctx, "ls-files", "-z", "--others", "--directory")
+	return splitNUL(listing), err
+}
+
+// Files lists the tracked and the new files that match some pathspecs.
+func (v *View) Files(ctx context.Context, pathspecs []string) ([]string, error) {
+	args := []string{"ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"}
+	listing, err := v.run(ctx, append(args, pathspecs...)...)
+	return splitNUL(listing), err
+}
+
 // Ignores reports whether the repository's rules ignore a path that holds nothing tracked.
 func (v *View) Ignores(ctx context.Context, name string) (bool, error) {
 	_, err := v.run(ctx, "check-ignore", "--quiet", "--", "./"+name)

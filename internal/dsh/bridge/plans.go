@@ -11,15 +11,35 @@ type PlanTask struct {
 	// OutputSchema gives the agent the tool submit_result.
 	OutputSchema map[string]any `json:"outputSchema,omitzero"`
 	// NeverAsks has its approvals refused without asking anyone.
-	NeverAsks bool `json:"neverAsks,omitempty"`
+	NeverAsks bool    `json:"neverAsks,omitempty"`
+	Setting   Setting `json:"setting"`
 }
 
-// CheckCall is a shell command to run in DSH's sandbox, able to write only in Dir and the temp folder.
-type CheckCall struct {
-	Command   string            `json:"command"`
-	Dir       string            `json:"dir"`
+// Setting is what a plan adds to the sandbox of one task's commands, or of its head's.
+type Setting struct {
+	PlanID string `json:"planId"`
+	// Scratch is a path under the state folder's caches, for a task that has no worktree.
+	Scratch string `json:"scratch"`
+	// Env and Secrets are variables, in which $NAME is expanded. Only a check is given Secrets, whose values
+	// the plugin masks in its output.
 	Env       map[string]string `json:"env,omitempty"`
-	TimeoutMs int64             `json:"timeoutMs"`
+	Secrets   map[string]string `json:"secrets,omitempty"`
+	Toolchain map[string]string `json:"toolchain,omitempty"`
+}
+
+// CheckCall is a shell command to run in DSH's sandbox, able to write only in its worktree or else in Dir,
+// in its caches and in the temp folder.
+type CheckCall struct {
+	// Command is as its author wrote it. Script is the same for bash, with each line held to its status.
+	Command string  `json:"command"`
+	Script  string  `json:"script,omitempty"`
+	Dir     string  `json:"dir"`
+	Setting Setting `json:"setting"`
+	// OfHead gives it the caches that no agent can write.
+	OfHead bool `json:"ofHead,omitempty"`
+	// ReadOnly keeps it from writing in Dir too.
+	ReadOnly  bool  `json:"readOnly,omitempty"`
+	TimeoutMs int64 `json:"timeoutMs"`
 }
 
 // CheckEnding is how the command ended.
@@ -31,6 +51,8 @@ type CheckEnding struct {
 	Stopped string `json:"stopped"`
 	// Output is the end of what it wrote to either stream.
 	Output string `json:"output"`
+	// HidCheckout is set if the sandbox was one that can keep a worktree's check from reading the checkout.
+	HidCheckout bool `json:"hidCheckout"`
 }
 
 // Passed reports whether the command ended by itself, and well.

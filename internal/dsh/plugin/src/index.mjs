@@ -11,6 +11,7 @@ import { listen } from './listener.mjs'
 import { taskMethods } from './methods.mjs'
 import { PlanTasks } from './plan-tasks.mjs'
 import { guarded } from './refusal.mjs'
+import { sandboxMethods, shapeSandbox } from './sandbox.mjs'
 import { Tasks } from './tasks.mjs'
 import { serveWorktrees, worktreeMethods } from './worktrees.mjs'
 
@@ -30,6 +31,7 @@ export function apply(ctx) {
       serveWorktrees(scope)
       const planTasks = new PlanTasks(tasks)
       scope.effect(() => guarded(scope, planTasks.start()))
+      shapeSandbox(scope, (sessionId) => planTasks.of(sessionId)?.setting)
       // Deferred, so that the cards of a plugin that has just been unloaded have reached the gateway.
       setImmediate(guarded(scope, () => takeBackCards(tasks)))
       scope.effect(() => {
@@ -40,6 +42,7 @@ export function apply(ctx) {
           ...directMethods(tasks, jobs),
           ...healthMethods(scope),
           ...worktreeMethods(scope),
+          ...sandboxMethods(scope),
         }
         const close = listen(tasks, methods, guarded(scope, () => tasks.recover()))
         active = true

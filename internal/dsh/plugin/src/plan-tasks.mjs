@@ -2,6 +2,7 @@
 /** @import { Agent, Methods, PlanTask } from './types.js' */
 /** @import { Tasks } from './tasks.mjs' */
 import { refuseIfHeldElsewhere } from './peers.mjs'
+import { runningChecks } from './plan-checks.mjs'
 import { Submissions, registerResultTool } from './plan-results.mjs'
 import { rideOutFaults } from './plan-throttle.mjs'
 import { Unloader } from './plan-unloading.mjs'
@@ -31,7 +32,7 @@ export class PlanTasks {
     const undoings = [
       ctx.on('agent/created', outfit),
       ctx.on('agent/disposed', (/** @type {{agent: Agent}} */ { agent }) => void this.#outfits.delete(agent)),
-      rideOutFaults(ctx, (sessionId) => this.#isInPlan(sessionId)),
+      rideOutFaults(ctx, (sessionId) => this.of(sessionId) !== undefined),
       this.#unloader.start(ctx),
     ]
     for (const agent of service(ctx, 'agents').list()) outfit({ agent })
@@ -57,6 +58,7 @@ export class PlanTasks {
   methods() {
     return {
       countDelegated: () => ({ count: this.#countDelegated() }),
+      runningChecks: ({ planId }) => runningChecks(planId),
       nextSubmission: async (params, signal) => {
         await this.#refuseUnlessHere(params.sessionId)
         return this.#submissions.next(params, signal)
@@ -72,19 +74,19 @@ export class PlanTasks {
   }
 
   /** @param {string} sessionId of a task, or of a subagent at any depth */
-  #isInPlan(sessionId) {
+  of(sessionId) {
     const agents = this.#tasks.ctx.get('agents')
     let id = sessionId
     for (let header = agents?.get(id)?.session.header; header?.origin === 'subagent' && header.parentSession; ) {
       id = header.parentSession
       header = agents.get(id)?.session.header
     }
-    return this.#tasks.loaded.get(id)?.record.planTask !== undefined
+    return this.#tasks.loaded.get(id)?.record.planTask
   }
 
   /** @param {Agent} agent */
   #outfit(agent) {
-    if (this.#outfits.has(agent) || !this.#isInPlan(agent.id)) return
+    if (this.#outfits.has(agent) || !this.of(agent.id)) return
     /** @type {(() => void)[]} */
     const undoings = []
     this.#outfits.set(agent, undoings)

@@ -1,5 +1,6 @@
 // DSH never unloads an idle session, and drops the handle that could. This keeps the handles.
 /** @import { Agent, Context } from './types.js' */
+import { wrapMethod } from './patching.mjs'
 
 /** @typedef {{agent: Agent, dispose(): Promise<void>}} Handle */
 
@@ -15,9 +16,13 @@ export class Unloader {
    * @returns {() => void} undoes it
    */
   start(ctx) {
-    const registry = Object.getPrototypeOf(ctx.get('agents'))
-    const undoings = LOADERS.filter((name) => Object.hasOwn(registry, name)).map((name) => this.#wrap(registry, name))
-    return () => undoings.forEach((undo) => undo())
+    const handles = this.#handles
+    const undoings = LOADERS.map((name) => wrapMethod(ctx.get('agents'), name, (load) => async function (...args) {
+      const handle = await load.apply(this, args)
+      if (handle?.agent && typeof handle.dispose === 'function') handles.set(handle.agent, handle)
+      return handle
+    }))
+    return () => undoings.forEach((undo) => undo?.())
   }
 
   /**
@@ -26,25 +31,5 @@ export class Unloader {
    */
   async unload(agent) {
     await this.#handles.get(agent)?.dispose()
-  }
-
-  /**
-   * @param {Record<string, Function>} registry
-   * @param {string} name
-   */
-  #wrap(registry, name) {
-    const load = registry[name]
-    const handles = this.#handles
-    /** @type {(this: unknown, ...args: unknown[]) => Promise<Handle>} */
-    const keeping = async function (...args) {
-      const handle = await load.apply(this, args)
-      if (handle?.agent && typeof handle.dispose === 'function') handles.set(handle.agent, handle)
-      return handle
-    }
-    Reflect.set(registry, name, keeping)
-    return () => {
-      // Another plugin may have wrapped ours since, and must keep its own.
-      if (registry[name] === keeping) Reflect.set(registry, name, load)
-    }
   }
 }

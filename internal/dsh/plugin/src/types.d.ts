@@ -173,7 +173,75 @@ export interface PlanTask {
   outputSchema?: Record<string, any>
   /** Its approvals are refused without asking anyone. */
   neverAsks?: boolean
+  setting?: Setting
 }
+
+export type Variables = Record<string, string>
+
+/** What a plan adds to the sandbox of one task's commands, or of its head's. */
+export interface Setting {
+  planId: string
+  /** A path under the state folder's caches, for a task that has no worktree. */
+  scratch: string
+  env?: Variables
+  /** Only a check has them. */
+  secrets?: Variables
+  toolchain?: Variables
+}
+
+/** DSH's policy for one command. `check` is ours, and is told whether the sandbox hid the checkout. */
+export interface Policy {
+  mode: string
+  workspaceRoot: string
+  sessionId?: string
+  check?: { setting: Setting; ofHead?: boolean; hidesCheckout?: boolean }
+}
+
+export interface Move {
+  From: string
+  To: string
+}
+
+/** dshmcp's record of a worktree. */
+export interface Worktree {
+  Worktree: { path: string; repositoryRoot: string; gitDir: string }
+  Owner?: string
+  Given?: { Name?: string; At: string }[]
+  Links?: string[]
+  Layers?: { Lower: string; Upper: string; At: string }[]
+  Moves?: Move[]
+  Toolchain?: Variables
+  ImportRoots?: string[]
+}
+
+/** Whose command it is, and where it runs. */
+export interface Use {
+  root: string
+  worktree?: Worktree
+  setting?: Setting
+  planId?: string
+  /** Has its upper layers and, if it is read-only, its temp folder. */
+  privateDir: string
+  isReadOnly: boolean
+  isCheck: boolean
+  isHead: boolean
+}
+
+/** What a sandbox can be told. */
+export interface Abilities {
+  /** Of more folders that may be written. */
+  writes: boolean
+  /** Of a folder to show in another's place. */
+  mounts: boolean
+  hides: boolean
+  canLayer(lower?: string): boolean
+  temp: string
+}
+
+export type Grant =
+  | { kind: 'hide' | 'read'; at: string }
+  | { kind: 'write'; from: string; at: string }
+  | { kind: 'layer'; lowers: string[]; upper: string; at: string }
 
 /** Something a turn is waiting on a person or the caller for. */
 export interface Wait {

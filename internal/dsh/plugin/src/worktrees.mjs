@@ -1,12 +1,13 @@
-// What DSH must know of dshmcp's worktrees: where their caches are, and when one is gone.
-/** @import { Context, Methods } from './types.js' */
+// What DSH must know of dshmcp's worktrees: which folders are one, and when one is gone.
+/** @import { Context, Methods, Worktree } from './types.js' */
 import { existsSync, realpathSync } from 'node:fs'
-import { isAbsolute, join, relative, sep } from 'node:path'
+import { basename, dirname, join } from 'node:path'
 import { guarded } from './refusal.mjs'
 import { readJson, stateDir } from './state.mjs'
 
-/** A path in a worktree of any DSH home, since this one may have been moved. */
-const IN_A_WORKTREE = /[\\/]dshmcp[\\/]worktrees[\\/]([a-z0-9-]+-)?[a-z2-7]{6}([\\/]|$)/
+const WORKTREE_NAME = /^([a-z0-9-]+-)?[a-z2-7]{6}$/
+/** A path in a worktree that may have been forgotten, or be of a DSH home that has been moved. */
+const IN_A_WORKTREE = /([\\/]dshmcp[\\/]worktrees|\.dshmcp)[\\/]([a-z0-9-]+-)?[a-z2-7]{6}([\\/]|$)/
 
 /**
  * Forgets the workspaces of worktrees whose folders are gone. Their sessions stay.
@@ -22,55 +23,25 @@ async function tidyWorkspaces(ctx) {
 }
 
 /**
- * @param {string} path a real path
- * @returns {string | undefined} the name of this home's worktree that holds it
+ * @param {unknown} path a real path
+ * @returns {Worktree | undefined} dshmcp's record of the worktree that holds it, which no agent can write
  */
-function worktreeAround(path) {
-  const route = relative(join(realpathSync(stateDir), 'worktrees'), path)
-  const [name] = route.split(sep)
-  return name && name !== '..' && !isAbsolute(route) ? name : undefined
+export function worktreeAround(path) {
+  for (let folder = path; typeof folder === 'string' && folder !== dirname(folder); folder = dirname(folder)) {
+    const name = basename(folder)
+    const record = WORKTREE_NAME.test(name) && readJson(join(stateDir, 'checkouts', 'made', name))
+    if (record && record.Worktree?.path === folder) return record
+  }
+  return undefined
 }
 
-/**
- * The variables come from dshmcp's record of the worktree, which no agent can write.
- * @param {unknown} directory
- * @returns {Record<string, string> | undefined}
- */
-function cacheVariables(directory) {
-  const name = typeof directory === 'string' ? worktreeAround(directory) : undefined
-  return name ? readJson(join(stateDir, 'checkouts', 'made', name))?.Env : undefined
-}
-
-/**
- * The sandbox makes the home read-only, so tools that cache there fail. This points them at the worktree's own
- * cache. DSH has no hook for a command's variables, so it wraps the shell; other folders' commands pass as they are.
- * @param {Context} ctx
- * @returns {() => void} undoes it
- */
-function pointAtCaches(ctx) {
-  const shell = Object.getPrototypeOf(ctx.get('shell'))
-  const { resolve } = shell
-  if (typeof resolve !== 'function') return () => {}
-  let wanted = true
-  /** @type {(this: unknown, request: any) => unknown} */
-  const withCaches = function (request) {
-    const directory = request?.sandboxPolicy?.workspaceRoot ?? request?.workdir
-    const caches = wanted && existsSync(stateDir) ? cacheVariables(directory) : undefined
-    return resolve.call(this, caches ? { ...request, env: { ...caches, ...request.env } } : request)
-  }
-  shell.resolve = withCaches
-  return () => {
-    wanted = false
-    // Another plugin may have wrapped ours since, and must keep its own.
-    if (shell.resolve === withCaches) shell.resolve = resolve
-  }
+/** @param {Worktree} worktree */
+export function privateDirOf(worktree) {
+  return join(realpathSync(stateDir), 'private', basename(worktree.Worktree.path))
 }
 
 /** @param {Context} ctx */
 export function serveWorktrees(ctx) {
-  ctx.inject(['shell'], guarded(ctx, (/** @type {Context} */ scope) => {
-    scope.effect(() => guarded(scope, pointAtCaches(scope)))
-  }))
   // Worktrees may have been removed while DSH was not running.
   ctx.inject(['workspaceRegistry'], (/** @type {Context} */ scope) => {
     setImmediate(guarded(scope, () => tidyWorkspaces(scope)))

@@ -3,7 +3,7 @@ import { test } from 'node:test'
 import { setImmediate as settled } from 'node:timers/promises'
 import { MAX_OUTPUT_BYTES, runCheck } from '../src/plan-checks.mjs'
 
-const CHECK = { command: 'make test', dir: '/project', timeoutMs: 20 * 60_000 }
+const CHECK = { command: 'make test', dir: '/project', setting: { planId: 'plan-1' }, timeoutMs: 20 * 60_000 }
 
 /**
  * A shell whose one command runs until it is ended.
@@ -38,7 +38,7 @@ test("a check is confined whatever DSH's default, and only its own timeout cuts 
   const { ctx, running } = fakeShell()
   const ending = runCheck(ctx, CHECK, new AbortController().signal)
   await settled()
-  assert.deepEqual(running.spec.sandboxPolicy, { mode: 'workspace-write', workspaceRoot: '/project' })
+  assert.partialDeepStrictEqual(running.spec.sandboxPolicy, { mode: 'workspace-write', workspaceRoot: '/project' })
   assert.equal(running.spec.onExpiry, 'none')
   t.mock.timers.tick(CHECK.timeoutMs - 1)
   assert.equal('status' in running, false)

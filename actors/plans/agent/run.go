@@ -1,4 +1,4 @@
-package worker
+package agent
 
 import (
 	"cmp"
@@ -34,22 +34,22 @@ func keyOf(a assignment) string {
 	return fmt.Sprintf("%s/%d/%d", a.PlanID, a.Job.Position, a.Job.Round)
 }
 
-// run sends the round's prompt unless DSH has it already, and follows it until the task is quiet.
-func (w *Worker) run(ctx context.Context, a assignment, progress func(schedule.Progressed)) (schedule.Event, error) {
-	task, err := w.plans.Task(ctx, a.PlanID, a.Job.Group)
+// Run sends the round's prompt unless DSH has it already, and follows it until the task is quiet.
+func (s *Sessions) Run(ctx context.Context, a assignment, progress func(schedule.Progressed)) (schedule.Event, error) {
+	task, err := s.Store.Plans().Task(ctx, a.PlanID, a.Job.Group)
 	if err != nil {
 		return nil, err
 	}
-	request, err := w.service.RequestUnder(ctx, keyOf(a))
+	request, err := s.Tasks.RequestUnder(ctx, keyOf(a))
 	if err != nil {
 		return nil, err
 	}
 	if request == nil || request.State != persistence.Sent {
-		send, refusal, err := w.sendFor(ctx, a, task)
+		send, refusal, err := s.sendFor(ctx, a, task)
 		if refusal != nil || err != nil {
 			return refusal, err
 		}
-		sent, err := w.service.Dispatch(send)
+		sent, err := s.Tasks.Send(send)
 		if err != nil {
 			return nil, err
 		}
@@ -63,21 +63,21 @@ func (w *Worker) run(ctx context.Context, a assignment, progress func(schedule.P
 		if err != nil {
 			return nil, err
 		}
-		go w.judgeSubmissions(ctx, request.SessionID, schema)
+		go s.judgeSubmissions(ctx, request.SessionID, schema)
 	}
-	following := &following{worker: w, requestID: request.ID, progress: progress}
+	following := &following{sessions: s, requestID: request.ID, progress: progress}
 	snapshot, ended, err := following.untilQuiet(ctx, request.SessionID)
 	if err != nil {
 		return nil, err
 	}
-	return w.conclude(ctx, a, snapshot, ended, progress)
+	return s.conclude(ctx, a, snapshot, ended, progress)
 }
 
 // sendFor makes the command for a round, or else the event that ends the job without one.
-func (w *Worker) sendFor(ctx context.Context, a assignment, task plan.Task) (command.Send, schedule.Event, error) {
+func (s *Sessions) sendFor(ctx context.Context, a assignment, task plan.Task) (command.Send, schedule.Event, error) {
 	delegation := &command.Delegation{
 		TitlePrefix: a.Terms.TitlePrefix, HoldMs: a.Terms.HoldMs, Permissions: task.Permissions,
-		PlanTask: &bridge.PlanTask{OutputSchema: task.OutputSchema, NeverAsks: a.Group.ReadOnly},
+		PlanTask: &bridge.PlanTask{OutputSchema: task.OutputSchema, NeverAsks: a.Group.ReadOnly, Setting: SettingOf(a)},
 	}
 	if spent := applyBudgets(delegation, a, task); spent != "" {
 		reason := spent
@@ -92,20 +92,23 @@ func (w *Worker) sendFor(ctx context.Context, a assignment, task plan.Task) (com
 		Mode: "queue", TimeZone: a.Terms.TimeZone, Delegation: delegation,
 	}
 	var err error
-	if send.Text, err = w.promptFor(ctx, a, task); err != nil {
+	if send.Text, err = s.promptFor(ctx, a, task); err != nil {
 		return send, nil, err
 	}
 	if a.Job.Round > 1 {
-		send.Task, err = w.service.Resolve(ctx, a.Job.SessionID)
+		send.Task, err = s.Store.Resolve(ctx, a.Job.SessionID)
 		return send, nil, err
 	}
 	title := a.Job.Name
 	if task.Name == "" {
 		title = task.InstructionFor(a.Job.Item) // a position says nothing in a list
 	}
-	send.Task = w.service.NewPlanTask(title, a.Job.Worktree, a.Terms)
-	send.Model, err = w.service.ModelForNewTask(ctx, cmp.Or(task.Model, a.Terms.Model))
-	if err != nil && !isHostFault(err) {
+	send.Task = persistence.Task{
+		Name: reply.TaskName(title, a.Terms.TitlePrefix), Workspace: a.Terms.Workspace, Worktree: a.Job.Worktree,
+		Origin: persistence.Created, Takeover: a.Terms.HoldMs > 0, CreatedAt: time.Now().UnixMilli(),
+	}
+	send.Model, err = s.Models.ForNewTask(ctx, cmp.Or(task.Model, a.Terms.Model))
+	if err != nil && !IsHostFault(err) {
 		return send, schedule.Broke{Fault: schedule.Fault{Reason: reply.Clip(err.Error(), 600)}}, nil
 	}
 	return send, nil, err
@@ -132,17 +135,17 @@ func applyBudgets(delegation *command.Delegation, a assignment, task plan.Task) 
 }
 
 // conclude stores what a round has left, and turns its outcome into an event.
-func (w *Worker) conclude(
+func (s *Sessions) conclude(
 	ctx context.Context, a assignment, snapshot *actors.Snapshot, request actors.Request,
 	progress func(schedule.Progressed),
 ) (schedule.Event, error) {
 	view := lastWord(request.View)
-	if err := w.saveUsage(ctx, a, snapshot); err != nil {
+	if err := s.saveUsage(ctx, a, snapshot); err != nil {
 		return nil, err
 	}
 	if view.Text != "" {
 		answer := planstore.Answer{Output: reply.Clip(view.Text, maxOutputBytes)}
-		if err := w.plans.SaveAnswer(ctx, a.PlanID, a.Job.Position, answer); err != nil {
+		if err := s.Store.Plans().SaveAnswer(ctx, a.PlanID, a.Job.Position, answer); err != nil {
 			return nil, err
 		}
 	}
@@ -212,7 +215,7 @@ func tokensOf(snapshot *actors.Snapshot) int64 {
 	return snapshot.Usage.Total + snapshot.SubagentUsage.Total
 }
 
-func (w *Worker) saveUsage(ctx context.Context, a assignment, snapshot *actors.Snapshot) error {
+func (s *Sessions) saveUsage(ctx context.Context, a assignment, snapshot *actors.Snapshot) error {
 	usage := planstore.Usage{Own: snapshot.Usage, Subagents: snapshot.SubagentUsage}
-	return w.plans.SaveUsage(ctx, a.PlanID, a.Job.Position, usage)
+	return s.Store.Plans().SaveUsage(ctx, a.PlanID, a.Job.Position, usage)
 }

@@ -1,4 +1,4 @@
-package worker
+package agent
 
 import (
 	"context"
@@ -13,7 +13,6 @@ import (
 	"dshmcp/actors/news"
 	"dshmcp/actors/status"
 	"dshmcp/internal/plan/schedule"
-	"dshmcp/internal/service"
 )
 
 const (
@@ -41,7 +40,7 @@ const (
 
 // following is the watch on one round's request.
 type following struct {
-	worker    *Worker
+	sessions  *Sessions
 	requestID string
 	progress  func(schedule.Progressed)
 
@@ -55,14 +54,13 @@ type following struct {
 }
 
 func (f *following) untilQuiet(ctx context.Context, sessionID string) (*actors.Snapshot, actors.Request, error) {
-	svc := f.worker.service
 	f.actedAt = time.Now()
 	for {
 		var next move
 		var request actors.Request
 		var missing error
-		snapshots, err := svc.Observe(ctx, []string{sessionID}, func(clock *alarm.Alarm, all []*actors.Snapshot) bool {
-			request, missing = service.FindRequest(all[0], f.requestID, nil)
+		snapshots, err := f.sessions.Tasks.Observe(ctx, []string{sessionID}, func(clock *alarm.Alarm, all []*actors.Snapshot) bool {
+			request, missing = all[0].News().Find(f.requestID, nil)
 			if missing == nil {
 				next = f.look(clock, all[0], request)
 			}
@@ -73,9 +71,9 @@ func (f *following) untilQuiet(ctx context.Context, sessionID string) (*actors.S
 		}
 		switch next {
 		case probeHost:
-			err = f.worker.probe(ctx)
+			err = f.sessions.Probe(ctx)
 		case stopLeftovers:
-			_, err = svc.Stop(ctx, command.Cancel{SessionID: sessionID, OnlyRequest: f.requestID})
+			_, err = f.sessions.Tasks.Cancel(ctx, command.Cancel{SessionID: sessionID, OnlyRequest: f.requestID})
 		default:
 			return snapshots[0], request, nil
 		}

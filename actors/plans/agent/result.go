@@ -1,10 +1,11 @@
-package worker
+package agent
 
 import (
 	"context"
 	"encoding/json"
 	"time"
 
+	"dshmcp/internal/base/pause"
 	"dshmcp/internal/dsh/bridge"
 	"dshmcp/internal/plan"
 	"dshmcp/internal/plan/schedule"
@@ -14,21 +15,21 @@ import (
 const submissionRetry = time.Second
 
 // judgeSubmissions gives the verdict on each result that the agent hands to submit_result, until ctx ends.
-func (w *Worker) judgeSubmissions(ctx context.Context, sessionID string, schema *plan.Schema) {
+func (s *Sessions) judgeSubmissions(ctx context.Context, sessionID string, schema *plan.Schema) {
 	var verdict *bridge.Verdict
 	for ctx.Err() == nil {
-		submission, err := w.service.PatientPlugin().NextSubmission(ctx, sessionID, verdict)
+		submission, err := s.Tasks.PatientPlugin().NextSubmission(ctx, sessionID, verdict)
 		if err == nil && submission.ID != "" {
 			verdict = &bridge.Verdict{ID: submission.ID, Fault: schema.Fault(string(submission.Value))}
 			continue
 		}
-		pause(ctx, submissionRetry)
+		pause.For(ctx, submissionRetry)
 	}
 }
 
-// judgeResult stores the job's result. The newest that fits counts: one that was submitted in this
+// JudgeResult stores the job's result. The newest that fits counts: one that was submitted in this
 // round, then one in this round's answer, then one from before a repair that was about something else.
-func (w *Worker) judgeResult(ctx context.Context, a assignment, task plan.Task) (*schedule.Fault, error) {
+func (s *Sessions) JudgeResult(ctx context.Context, a assignment, task plan.Task) (*schedule.Fault, error) {
 	if task.OutputSchema == nil {
 		return nil, nil
 	}
@@ -36,15 +37,15 @@ func (w *Worker) judgeResult(ctx context.Context, a assignment, task plan.Task) 
 	if err != nil {
 		return nil, err
 	}
-	answer, err := w.plans.Answer(ctx, a.PlanID, a.Job.Position)
+	answer, err := s.Store.Plans().Answer(ctx, a.PlanID, a.Job.Position)
 	if err != nil {
 		return nil, err
 	}
-	submitted, err := w.service.Plugin().Submitted(ctx, a.Job.SessionID)
+	submitted, err := s.Tasks.Plugin().Submitted(ctx, a.Job.SessionID)
 	if err != nil {
 		return nil, err
 	}
-	request, err := w.service.RequestUnder(ctx, keyOf(a))
+	request, err := s.Tasks.RequestUnder(ctx, keyOf(a))
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +56,7 @@ func (w *Worker) judgeResult(ctx context.Context, a assignment, task plan.Task) 
 		return &schedule.Fault{Reason: reason, Tail: fault}, nil
 	}
 	answer.Result = string(result)
-	return nil, w.plans.SaveAnswer(ctx, a.PlanID, a.Job.Position, answer)
+	return nil, s.Store.Plans().SaveAnswer(ctx, a.PlanID, a.Job.Position, answer)
 }
 
 func pickResult(

@@ -1,4 +1,4 @@
-package worker
+package agent
 
 import (
 	"context"
@@ -21,10 +21,10 @@ const (
 )
 
 // promptFor is the text of a job's round.
-func (w *Worker) promptFor(ctx context.Context, a assignment, task plan.Task) (string, error) {
+func (s *Sessions) promptFor(ctx context.Context, a assignment, task plan.Task) (string, error) {
 	switch a.Job.Cause {
 	case schedule.Start:
-		answers, err := w.answersOfNeeds(ctx, a)
+		answers, err := s.answersOfNeeds(ctx, a)
 		return paragraphs(task.InstructionFor(a.Job.Item), answers, conditions(a, task)), err
 	case schedule.CarryOn:
 		return "Your work was cut off, through no fault of yours. Look at how far it got, and finish the task. " +
@@ -53,11 +53,17 @@ func conditions(a assignment, task plan.Task) string {
 		lines = append(lines, "When you have finished, this command must pass in your folder: "+task.Check)
 	}
 	if task.Check != "" && a.Job.Item != "" {
-		lines = append(lines, fmt.Sprintf("It runs with %s set to %s.", plan.ItemVariable, reply.Encode(a.Job.Item)))
+		lines = append(lines, fmt.Sprintf("There and in your shell, %s is %s.", plan.ItemVariable, reply.Encode(a.Job.Item)))
 	}
 	if a.Group.Worktree && !a.Group.ReadOnly && a.Terms.Check != "" {
 		lines = append(lines,
 			"Your changes are merged with other tasks' only if this command passes on the result: "+a.Terms.Check)
+	}
+	if names := secretNames(a); len(names) > 0 {
+		lines = append(lines, "Checks also get these variables, which are withheld from you: "+strings.Join(names, ", "))
+	}
+	if a.Group.ReadOnly {
+		lines = append(lines, "The shell may write scratch files under $TMPDIR.")
 	}
 	if !a.Group.ReadOnly && len(a.Terms.Protect) > 0 {
 		lines = append(lines,
@@ -70,7 +76,7 @@ func conditions(a assignment, task plan.Task) string {
 }
 
 // answersOfNeeds gives one JSON line for each need, so that no answer can pose as more of the prompt.
-func (w *Worker) answersOfNeeds(ctx context.Context, a assignment) (string, error) {
+func (s *Sessions) answersOfNeeds(ctx context.Context, a assignment) (string, error) {
 	if len(a.Needs) == 0 {
 		return "", nil
 	}
@@ -83,7 +89,7 @@ func (w *Worker) answersOfNeeds(ctx context.Context, a assignment) (string, erro
 	shown := a.Needs[:min(len(a.Needs), maxNeedsShown)]
 	room := needsBytes
 	for i, need := range shown {
-		answer, err := w.plans.Answer(ctx, a.PlanID, need.Position)
+		answer, err := s.Store.Plans().Answer(ctx, a.PlanID, need.Position)
 		if err != nil {
 			return "", err
 		}

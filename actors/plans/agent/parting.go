@@ -1,0 +1,102 @@
+package agent
+
+import (
+	"context"
+	"errors"
+
+	"dshmcp/actors"
+	"dshmcp/actors/alarm"
+	"dshmcp/actors/command"
+	"dshmcp/actors/status"
+	"dshmcp/internal/dsh/bridge"
+	"dshmcp/internal/plan/schedule"
+)
+
+// Parting is how a final job's session was left.
+type Parting int
+
+const (
+	// NeverMet means that the job had no session, so that no agent has seen its folder.
+	NeverMet Parting = iota
+	// Idle means that the session is unloaded.
+	Idle
+	// AtWork means that a person has set it going again.
+	AtWork
+)
+
+// PutAway stops and unloads a final job's session. One that did not complete keeps its place in DSH's list.
+func (s *Sessions) PutAway(ctx context.Context, a assignment, progress func(schedule.Progressed)) (Parting, error) {
+	sessionID, err := s.sessionOf(ctx, a)
+	if sessionID == "" {
+		return NeverMet, err
+	}
+	completed := a.Job.Status == schedule.Completed
+	if !completed {
+		snapshot, err := s.stop(ctx, sessionID)
+		if err != nil {
+			return AtWork, err
+		}
+		progress(schedule.Progressed{SessionID: sessionID, Tokens: tokensOf(snapshot)})
+		if err := s.saveUsage(ctx, a, snapshot); err != nil {
+			return AtWork, err
+		}
+	}
+	if idle, err := s.Tasks.Plugin().Retire(ctx, sessionID, completed); !idle {
+		return AtWork, err
+	}
+	return Idle, nil
+}
+
+// sessionOf also finds the session of a job that was ended before it could record that.
+func (s *Sessions) sessionOf(ctx context.Context, a assignment) (string, error) {
+	if a.Job.SessionID != "" {
+		return a.Job.SessionID, nil
+	}
+	request, err := s.Tasks.RequestUnder(ctx, keyOf(a))
+	if request == nil {
+		return "", err
+	}
+	return request.SessionID, nil
+}
+
+// stop returns once nothing of a session runs or is queued. A prompt that was in doubt may arrive after a cancel.
+func (s *Sessions) stop(ctx context.Context, sessionID string) (*actors.Snapshot, error) {
+	for cancels := 0; ; cancels++ {
+		snapshot, err := s.awaitQuiet(ctx, sessionID, cancels > 0)
+		if err != nil {
+			return nil, err
+		}
+		quietness, _ := snapshot.Quiet()
+		current, found := snapshot.Current()
+		hopeless := cancels > 0 && (!found || current.Status == status.Unknown && !current.HostDown)
+		if quietness == actors.Quiet || hopeless {
+			return snapshot, nil
+		}
+		_, err = s.Tasks.Cancel(ctx, command.Cancel{SessionID: sessionID, ClearQueue: true})
+		if bridge.Refused(err, "session-not-found") {
+			return snapshot, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+// awaitQuiet returns the first snapshot of which DSH has been heard or, if patient, the first quiet one.
+// It gives up on either after a moment.
+func (s *Sessions) awaitQuiet(ctx context.Context, sessionID string, patient bool) (*actors.Snapshot, error) {
+	bounded, cancel := context.WithTimeout(ctx, actionInterval)
+	defer cancel()
+	isEnough := func(_ *alarm.Alarm, all []*actors.Snapshot) bool {
+		quietness, _ := all[0].Quiet()
+		return quietness == actors.Quiet || quietness == actors.Busy && !patient
+	}
+	snapshots, err := s.Tasks.Observe(bounded, []string{sessionID}, isEnough)
+	switch {
+	case len(snapshots) > 0 && ctx.Err() == nil:
+		return snapshots[0], nil
+	case errors.Is(err, context.DeadlineExceeded):
+		return s.Tasks.Snapshot(ctx, sessionID)
+	}
+	return nil, errors.Join(err, ctx.Err())
+}
