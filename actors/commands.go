@@ -21,7 +21,7 @@ func (s *Snapshot) Commands(id string) ([]status.Command, error) {
 		requests = append(requests, request.Record)
 	}
 	requestID, index := news.SplitFollowUpID(id)
-	view := status.Judge(&r.history, status.Request{ID: requestID}, status.Evidence{Task: r.taskOf(requests)})
+	view := status.Judge(&r.history, status.Record{ID: requestID}, status.Evidence{Task: r.taskOf(requests)})
 	switch {
 	case index < 0:
 		return view.Commands, nil

@@ -136,10 +136,10 @@ func (d *fakeDSH) serve(params any) (map[string]any, error) {
 		value["received"] = slices.Contains(s.prompts, call.RequestID)
 		s.fences[call.RequestID] = call.Attempt
 	case bridge.AnswerCall:
-		if len(s.host.Waits) == 0 || call.WaitID != "" && call.WaitID != s.host.Waits[0].ID {
+		if len(s.host.Asks) == 0 || call.WaitID != "" && call.WaitID != s.host.Asks[0].ID {
 			return nil, &bridge.Refusal{Code: "not-waiting", Message: "that question was already settled"}
 		}
-		s.answered, s.host.Waits = append(s.answered, s.host.Waits[0].ID), nil
+		s.answered, s.host.Asks = append(s.answered, s.host.Asks[0].ID), nil
 		value["delivered"] = 1
 	}
 	value["live"] = d.announce(s)
@@ -209,6 +209,6 @@ func (d *fakeDSH) ask(sessionID, waitID string) {
 	d.act(sessionID, func(s *fakeSession) {
 		s.write("tool/call", `"callId":%q,"name":"ask_user_question"`, waitID)
 		detail := []json.RawMessage{[]byte(`{"id":"confirm"}`)}
-		s.host.Waits = []status.Wait{{ID: waitID, Kind: "user-question", Intercepted: true, Detail: detail}}
+		s.host.Asks = []status.Ask{{ID: waitID, Kind: "user-question", Intercepted: true, Detail: detail}}
 	})
 }

@@ -125,7 +125,7 @@ func (t *task) answer(o order, snapshot *Snapshot) {
 	}
 	listener := news.Listener{Caller: answer.Caller, Connection: t.system.connection}
 	open := snapshot.openQuestions()
-	shown := slices.IndexFunc(open, func(wait status.Wait) bool {
+	shown := slices.IndexFunc(open, func(wait status.Ask) bool {
 		return listener.WasShown(snapshot.News(), wait, time.Now())
 	})
 	unseen := call.WaitID == "" && shown < 0
@@ -144,19 +144,19 @@ func (t *task) answer(o order, snapshot *Snapshot) {
 	})
 }
 
-func unanswerable(open []status.Wait) error {
+func unanswerable(open []status.Ask) error {
 	if len(open) == 0 {
 		return errors.New("the task has no open question; poll it for its state")
 	}
 	return errNotShown
 }
 
-func (s *Snapshot) openQuestions() []status.Wait {
+func (s *Snapshot) openQuestions() []status.Ask {
 	if s.Live == nil {
 		return nil
 	}
-	isApproval := func(wait status.Wait) bool { return wait.Kind == reply.ApprovalWait }
-	return slices.DeleteFunc(slices.Clone(s.Live.Waits), isApproval)
+	isApproval := func(wait status.Ask) bool { return wait.Kind == reply.ApprovalWait }
+	return slices.DeleteFunc(slices.Clone(s.Live.Asks), isApproval)
 }
 
 // questionsAsked counts the calls in a log of the tools that put a question to the user.

@@ -36,7 +36,7 @@ func (s *System) readOutcomes(sessionID string, logFailed bool) storedOutcomes {
 
 // storeOutcome keeps how a request ended.
 func (s *System) storeOutcome(ctx context.Context, requestID string, view status.View) error {
-	view.Waits = nil // only DSH can say that a question is still open
+	view.Asks = nil // only DSH can say that a question is still open
 	encoded, err := json.Marshal(view)
 	if err != nil {
 		return err

@@ -140,7 +140,7 @@ func (r *reading) judgeRequests(record record, evidence status.Evidence) *Snapsh
 	requests := append(earlierPrompts(record, history), record.requests...)
 	evidence.Task = r.taskOf(requests)
 	for _, request := range requests {
-		view := status.Judge(history, status.Request{
+		view := status.Judge(history, status.Record{
 			ID:          request.ID,
 			Unconfirmed: request.State == persistence.Sending,
 			Unsent:      request.State == persistence.Unsent,

@@ -40,7 +40,7 @@ func TestTheTasksExtensionAnswersForAWake(t *testing.T) {
 			}
 		}
 	}
-	arm := func(wait service.Wait) string {
+	arm := func(wait service.WaitArgs) string {
 		armed, err := s.waker.Arm(t.Context(), "me", wait, nil)
 		must(t, err)
 		return armed.ID
@@ -49,18 +49,18 @@ func TestTheTasksExtensionAnswersForAWake(t *testing.T) {
 	expect(ask("server/discover", "", nil), "result.capabilities.extensions|@keys", `["`+tasksExtension+`"]`)
 	expect(ask("tasks/get", "wait-none", declared), "error.code", "-32602")
 
-	told := arm(service.Wait{})
+	told := arm(service.WaitArgs{})
 	expect(ask("tasks/get", told, nil), "error.data.requiredCapabilities.extensions|@keys", `["`+tasksExtension+`"]`)
 	expect(end(told), "result.result.content.0.text", `{"tasks":[],"remaining":0}`)
 	// A task that has ended keeps its result.
 	expect(ask("tasks/cancel", told, declared), "result.resultType", "complete")
 	expect(end(told), "result.status", "completed")
 
-	cancelled := arm(service.Wait{})
+	cancelled := arm(service.WaitArgs{})
 	expect(ask("tasks/cancel", cancelled, declared), "result.resultType", "complete")
 	expect(end(cancelled), "result.status", "cancelled")
 
-	expect(end(arm(service.Wait{SessionIDs: []string{"session-pruned"}})), "result.result.isError", "true")
+	expect(end(arm(service.WaitArgs{SessionIDs: []string{"session-pruned"}})), "result.result.isError", "true")
 
 	c.send(request(1, "tasks/update", object{"taskId": told}))
 	expect(c.receive(), "error.code", "-32601")

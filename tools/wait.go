@@ -12,7 +12,7 @@ import (
 )
 
 type waitArgs struct {
-	service.Wait
+	service.WaitArgs
 	Wake bool `json:"wake" doc:"Return now; news wakes you. A later dsh_wait disarms it."`
 }
 
@@ -26,7 +26,7 @@ func (s *Server) addWaitTool() {
 func (s *Server) wait(ctx context.Context, c *call, args waitArgs) (value any, err error) {
 	// The wake of a shared caller may be another conversation's.
 	if c.sharing == news.NotShared {
-		s.waker.Replace(ctx, c.caller, args.Wait)
+		s.waker.Replace(ctx, c.caller, args.WaitArgs)
 	}
 	var bell wake.Bell
 	canWake := false
@@ -34,17 +34,17 @@ func (s *Server) wait(ctx context.Context, c *call, args waitArgs) (value any, e
 		bell, canWake = s.wayToWake(ctx, c)
 	}
 	if canWake {
-		updates, delivery, err := s.service.WaitOrDetach(ctx, c.caller, args.Wait)
+		updates, delivery, err := s.service.WaitOrDetach(ctx, c.caller, args.WaitArgs)
 		c.delivery = delivery
 		if !updates.WillWake {
 			return updates, err
 		}
-		if err = s.arm(ctx, c, args.Wait, bell); err == nil {
+		if err = s.arm(ctx, c, args.WaitArgs, bell); err == nil {
 			return updates, nil
 		}
 		s.service.Log().Warn("a wake could not be armed, so its wait holds", zap.Error(err))
 	}
-	value, c.delivery, err = s.service.Wait(ctx, c.caller, args.Wait)
+	value, c.delivery, err = s.service.Wait(ctx, c.caller, args.WaitArgs)
 	return value, err
 }
 
@@ -64,7 +64,7 @@ func (s *Server) wayToWake(ctx context.Context, c *call) (_ wake.Bell, canWake b
 	return thread, true
 }
 
-func (s *Server) arm(ctx context.Context, c *call, wait service.Wait, bell wake.Bell) error {
+func (s *Server) arm(ctx context.Context, c *call, wait service.WaitArgs, bell wake.Bell) error {
 	armed, err := s.waker.Arm(ctx, c.caller, wait, bell)
 	if err != nil {
 		return err

@@ -49,17 +49,17 @@ func (it Item) facts() (facts []string) {
 	case request.PendingReason == status.Parked:
 		facts = append(facts, fmt.Sprintf("parked@%d", it.Task.Seq))
 	}
-	for _, wait := range ShownWaits(it.Request.Waits) {
+	for _, wait := range ShownAsks(it.Request.Asks) {
 		facts = append(facts, fmt.Sprintf("%s,%t", waitName(wait), wait.Intercepted))
 	}
 	return slices.DeleteFunc(facts, it.isMuted)
 }
 
-func waitName(wait status.Wait) string { return "wait:" + command.Digest(wait.ID)[:12] }
+func waitName(wait status.Ask) string { return "wait:" + command.Digest(wait.ID)[:12] }
 
-// ShownWaits are the oldest wait, with the other approvals if it is one: a caller
+// ShownAsks are the oldest wait, with the other approvals if it is one: a caller
 // can decide those together, but answers one question call at a time.
-func ShownWaits(waits []status.Wait) (shown []status.Wait) {
+func ShownAsks(waits []status.Ask) (shown []status.Ask) {
 	for i, wait := range waits {
 		if i == 0 || wait.Kind == "approval" && waits[0].Kind == "approval" {
 			shown = append(shown, wait)

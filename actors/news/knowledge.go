@@ -52,7 +52,7 @@ func (l Listener) knowledgeOf(task *Task, now time.Time) knowledge {
 }
 
 // WasShown reports whether the last that the listener heard of a task included this question or approval.
-func (l Listener) WasShown(task *Task, wait status.Wait, now time.Time) bool {
+func (l Listener) WasShown(task *Task, wait status.Ask, now time.Time) bool {
 	for _, mark := range l.knowledgeOf(task, now).known.Marks {
 		if strings.Contains(mark.Told, waitName(wait)) {
 			return true

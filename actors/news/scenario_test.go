@@ -140,7 +140,7 @@ func (p *player) set(requestID string, words []string) {
 		case "lapsed":
 			view.Lapsed = true
 		case "asks":
-			view.Waits = []status.Wait{{ID: value}}
+			view.Asks = []status.Ask{{ID: value}}
 		case "then":
 			count, _ := strconv.Atoi(value)
 			view.FollowUps = make([]status.View, count)

@@ -289,9 +289,9 @@ func (s *subject) concerns(ownTask bool) (items []Item) {
 		}
 		// A question holds up every request behind it, and is told once.
 		if held {
-			request.Waits = nil
+			request.Asks = nil
 		}
-		held = held || len(request.Waits) > 0
+		held = held || len(request.Asks) > 0
 		item := newItem(s.task, request, &s.knowledge, known.MessageSeq)
 		if ofPlan {
 			item.mute()

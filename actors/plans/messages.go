@@ -40,23 +40,23 @@ type (
 type (
 	// refresh says that another process may have changed the plan, or that a write is to be tried again.
 	refresh struct{}
-	// offer lets it start a job, if the jobs of all plans hold fewer slots than this.
+	// offer lets it start a task, if the tasks of all plans hold fewer slots than this.
 	offer  struct{ slots int }
 	report struct {
 		work  schedule.Work
 		event schedule.Event
 	}
-	// troubled says that a host fault holds up a job or the offers or, with no reason, no longer does.
+	// troubled says that a host fault holds up a task or the offers or, with no reason, no longer does.
 	troubled struct {
 		source int
 		reason string
 	}
 	reviewTrouble struct{}
-	// rested offers a job's actor for stopping.
+	// rested offers a runner for stopping.
 	rested struct{ position int }
 )
 
-// To a job.
+// To a runner.
 type (
 	// assign replaces its work. A nil Assignment leaves it with none.
 	assign    struct{ *Assignment }

@@ -16,7 +16,7 @@ const (
 	troubleGrace = 20 * time.Second
 	// writeRetry is the pause after the database refused a write.
 	writeRetry = time.Second
-	// ofOffers is the source of a trouble that keeps jobs from starting.
+	// ofOffers is the source of a trouble that keeps tasks from starting.
 	ofOffers = schedule.OfPlan - 1
 )
 
@@ -30,24 +30,24 @@ type planActor struct {
 	// unstored are the reports that the database has yet to take, oldest first.
 	unstored []report
 	retrying bool
-	// jobs are by position, with the plan's own work at schedule.OfPlan.
-	jobs map[int]*jobRef
-	// slots is how many its jobs held after the last step.
+	// runners are by position, with the plan's own work at schedule.OfPlan.
+	runners map[int]*runnerRef
+	// slots is how many its tasks held after the last step.
 	slots int
 	// troubles are by source, and troubledSince is when the first of them began.
 	troubles      map[int]string
 	troubledSince time.Time
 }
 
-type jobRef struct {
+type runnerRef struct {
 	pid *actor.PID
-	// work is zero once the job has been told that it has none.
+	// work is zero once the task has been told that it has none.
 	work schedule.Work
 }
 
 func newPlanActor(t *tree, planID, resident string) *planActor {
 	return &planActor{
-		tree: t, resident: resident, held: planstore.Hold(planID), jobs: map[int]*jobRef{}, troubles: map[int]string{},
+		tree: t, resident: resident, held: planstore.Hold(planID), runners: map[int]*runnerRef{}, troubles: map[int]string{},
 	}
 }
 
@@ -72,9 +72,9 @@ func (p *planActor) take(ctx actor.Context, message any) {
 	case reviewTrouble:
 		p.step(ctx)
 	case rested:
-		if job := p.jobs[message.position]; job != nil && job.work.Kind == "" {
-			ctx.Stop(job.pid)
-			delete(p.jobs, message.position)
+		if runner := p.runners[message.position]; runner != nil && runner.work.Kind == "" {
+			ctx.Stop(runner.pid)
+			delete(p.runners, message.position)
 			p.afterWrite(ctx, nil)
 		}
 	}
@@ -113,7 +113,7 @@ func (p *planActor) durability() planstore.Durability {
 func (p *planActor) afterWrite(ctx actor.Context, err error) {
 	if errors.Is(err, planstore.ErrNoPlan) {
 		p.assignAll(ctx, nil)
-		p.tellScheduler(standing{planID: p.held.ID, resident: p.resident, freedSlot: true, idle: len(p.jobs) == 0})
+		p.tellScheduler(standing{planID: p.held.ID, resident: p.resident, freedSlot: true, idle: len(p.runners) == 0})
 		return
 	}
 	plan := p.held.Plan
@@ -125,7 +125,7 @@ func (p *planActor) afterWrite(ctx actor.Context, err error) {
 	slots := plan.Slots()
 	p.tellScheduler(standing{
 		planID: p.held.ID, resident: p.resident, revision: p.held.Revision, wantsSlot: plan.WantsSlot(),
-		freedSlot: slots < p.slots, idle: plan.Idle() && len(p.jobs) == 0,
+		freedSlot: slots < p.slots, idle: plan.Idle() && len(p.runners) == 0,
 	})
 	p.slots = slots
 }
@@ -142,25 +142,25 @@ func (p *planActor) retryWrite(ctx actor.Context, err error) {
 	remindAfter(ctx, writeRetry, refresh{})
 }
 
-// assignAll makes the jobs' actors do exactly this work.
+// assignAll makes the runners do exactly this work.
 func (p *planActor) assignAll(ctx actor.Context, all []schedule.Work) {
 	wanted := map[int]bool{}
 	for _, work := range all {
 		wanted[work.Position] = true
-		job := p.jobs[work.Position]
-		if job == nil {
-			job = &jobRef{pid: ctx.Spawn(jobProps(p.tree, work.Position))}
-			p.jobs[work.Position] = job
+		runner := p.runners[work.Position]
+		if runner == nil {
+			runner = &runnerRef{pid: ctx.Spawn(runnerProps(p.tree, work.Position))}
+			p.runners[work.Position] = runner
 		}
-		if job.work != work {
-			job.work = work
-			ctx.Send(job.pid, assign{p.assignment(work)})
+		if runner.work != work {
+			runner.work = work
+			ctx.Send(runner.pid, assign{p.assignment(work)})
 		}
 	}
-	for position, job := range p.jobs {
-		if !wanted[position] && job.work.Kind != "" {
-			job.work = schedule.Work{}
-			ctx.Send(job.pid, assign{})
+	for position, runner := range p.runners {
+		if !wanted[position] && runner.work.Kind != "" {
+			runner.work = schedule.Work{}
+			ctx.Send(runner.pid, assign{})
 		}
 	}
 }
@@ -173,17 +173,17 @@ func (p *planActor) assignment(work schedule.Work) *Assignment {
 		assignment.TokensLeft = max(plan.MaxTokens-plan.Tokens, 1)
 	}
 	if work.Kind == schedule.Merge {
-		for _, job := range plan.Batch() {
-			assignment.Batch = append(assignment.Batch, *job)
+		for _, task := range plan.Batch() {
+			assignment.Batch = append(assignment.Batch, *task)
 		}
 	}
 	if work.Position == schedule.OfPlan {
 		return assignment
 	}
-	job := plan.Jobs[work.Position]
-	assignment.Job, assignment.Group = *job, plan.Groups[job.Group]
-	if work.Kind == schedule.Run && job.Cause == schedule.Start {
-		for _, need := range plan.Needed(job) {
+	task := plan.Tasks[work.Position]
+	assignment.Task, assignment.Group = *task, plan.Groups[task.Group]
+	if work.Kind == schedule.Run && task.Cause == schedule.Start {
+		for _, need := range plan.Needed(task) {
 			assignment.Needs = append(assignment.Needs, Need{need.Name, need.Position})
 		}
 	}

@@ -1,6 +1,6 @@
 // Package plans carries plans out. One process for each home, the supervisor, runs a scheduler actor,
 // which hands out slots; an actor for each plan, which steps the pure machine in the store; and
-// under that an actor for each job with work, which has a Worker do it.
+// under that a runner for each task with work, which has a Worker do it.
 //
 // It only reconciles rows. It holds no wait and no cursor, and may be killed at any instant.
 package plans
@@ -55,15 +55,15 @@ type Assignment struct {
 	// TokensLeft is what remains of the plan's budget, or 0 if it has none.
 	TokensLeft int64
 
-	// Job and Group are set for the work of a job, and Needs when that sends its instruction.
-	Job   schedule.Job
+	// Task and Group are set for the work of a task, and Needs when that sends its instruction.
+	Task  schedule.Task
 	Group schedule.Group
 	Needs []Need
 	// Batch is set for a merge.
-	Batch []schedule.Job
+	Batch []schedule.Task
 }
 
-// Need names a job whose answer another is given.
+// Need names a task whose answer another is given.
 type Need struct {
 	Name     string
 	Position int

@@ -107,8 +107,8 @@ func TestTwoSupervisorsWithNoLockNeverPassTheCap(t *testing.T) {
 		for _, record := range records {
 			running += record.Header.Counts[schedule.Running]
 		}
-		if running > 3 || a.Job.Round != 1 {
-			t.Errorf("%d jobs are running, and %s is in round %d", running, a.Job.Name, a.Job.Round)
+		if running > 3 || a.Task.Round != 1 {
+			t.Errorf("%d tasks are running, and %s is in round %d", running, a.Task.Name, a.Task.Round)
 		}
 		return schedule.Quiet{}, err
 	}}
@@ -156,7 +156,7 @@ func TestHostFaultsAreWaitedOutAndOtherErrorsAreNot(t *testing.T) {
 	}
 }
 
-// hold runs a supervisor whose job never ends by itself, and returns once that has begun.
+// hold runs a supervisor whose task never ends by itself, and returns once that has begun.
 func (h *home) hold() (ended <-chan error) {
 	began, result := make(chan struct{}, 1), make(chan error, 1)
 	options := h.options(1, fakeWorker{run: func(ctx context.Context, a plans.Assignment) (schedule.Event, error) {

@@ -10,8 +10,8 @@ import (
 // budgetNote starts the abort reason that the plugin logs when it enforces a budget.
 const budgetNote = "dshmcp:"
 
-// Request is what the record says of a prompt.
-type Request struct {
+// Record is what the database says of a request.
+type Record struct {
 	ID string
 	// Unconfirmed means that its sender has no receipt, and Unsent that it is known not to have arrived.
 	Unconfirmed, Unsent bool
@@ -22,9 +22,9 @@ type Request struct {
 type Host struct {
 	Running bool `json:"running"`
 	// Seq is the host's figure for History.Seq.
-	Seq       int64  `json:"seq"`
-	Waits     []Wait `json:"waits"`
-	Subagents int    `json:"subagents"`
+	Seq       int64 `json:"seq"`
+	Asks      []Ask `json:"waits"`
+	Subagents int   `json:"subagents"`
 }
 
 // Evidence is everything besides the log's events.
@@ -54,7 +54,7 @@ type Task struct {
 
 // Judge gives a request's status. The log decides outcomes and the host decides
 // liveness, so nothing but the end of the request's own work gives Completed.
-func Judge(h *History, request Request, evidence Evidence) View {
+func Judge(h *History, request Record, evidence Evidence) View {
 	p := h.prompts[request.ID]
 	switch {
 	case p == nil:
@@ -91,19 +91,19 @@ func (h *History) judgeUnfinished(w *work, evidence Evidence) View {
 		view.Status = Unknown
 		view.Reason = "the session log no longer keeps up with DSH; its disk may be full, or DSH stores sessions elsewhere"
 	case w == nil:
-		view.Status, view.PendingReason, view.Waits = Pending, Queued, h.waits(host)
+		view.Status, view.PendingReason, view.Asks = Pending, Queued, h.waits(host)
 		if idle && h.last != nil && h.last.end != nil && h.last.end.Kind != "completed" {
 			view.PendingReason = Parked
 		}
 	case w.cut != nil || w.last != h.open():
 		view.Status, view.Phase = Running, phases[h.holder(w).kind]
 		if !h.servesRequest(evidence) {
-			view.Waits = h.waits(host) // a person's turn holds up the turns that this work needs
+			view.Asks = h.waits(host) // a person's turn holds up the turns that this work needs
 		}
 	case idle:
 		view.Status, view.Reason = Unknown, "DSH is idle, but the session log has no ending for this request's turn"
 	case len(h.waits(host)) > 0:
-		view.Status, view.Waits = Waiting, h.waits(host)
+		view.Status, view.Asks = Waiting, h.waits(host)
 	default:
 		view.Status, view.Phase = Running, "model"
 		if calls := w.last.openCalls; len(calls) > 0 {
@@ -113,7 +113,7 @@ func (h *History) judgeUnfinished(w *work, evidence Evidence) View {
 		}
 	}
 	if view.Status == Running || view.Status == Waiting {
-		view.Waits = append(view.Waits, lateQuestions(host)...)
+		view.Asks = append(view.Asks, lateQuestions(host)...)
 	}
 	return view
 }
@@ -128,22 +128,22 @@ var phases = map[activityKind]string{
 }
 
 // waits hold up the open turn, unless they may belong to a turn that the log does not show yet.
-func (h *History) waits(host *Host) []Wait {
+func (h *History) waits(host *Host) []Ask {
 	if host == nil || host.Seq != h.Seq() {
 		return nil
 	}
-	return waitsThat(host, func(wait Wait) bool { return !wait.Late })
+	return waitsThat(host, func(wait Ask) bool { return !wait.Late })
 }
 
-func lateQuestions(host *Host) []Wait {
-	return waitsThat(host, func(wait Wait) bool { return wait.Late })
+func lateQuestions(host *Host) []Ask {
+	return waitsThat(host, func(wait Ask) bool { return wait.Late })
 }
 
-func waitsThat(host *Host, matches func(Wait) bool) (waits []Wait) {
+func waitsThat(host *Host, matches func(Ask) bool) (waits []Ask) {
 	if host == nil {
 		return nil
 	}
-	for _, wait := range host.Waits {
+	for _, wait := range host.Asks {
 		if matches(wait) {
 			waits = append(waits, wait)
 		}
@@ -167,7 +167,7 @@ func (e Evidence) hasPerson(w *work) bool {
 	return slices.ContainsFunc(w.prompts, func(prompt logtail.Message) bool { return !e.isRequest(prompt) })
 }
 
-func judgeUnlogged(request Request, evidence Evidence) View {
+func judgeUnlogged(request Record, evidence Evidence) View {
 	switch {
 	case request.Unsent:
 		return View{Status: Failed, TerminationReason: "not-sent", Error: &logtail.Failure{

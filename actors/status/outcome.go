@@ -43,7 +43,7 @@ func (h *History) outcome(w *work, evidence Evidence) View {
 	case followUp != nil:
 		view.MoreComing = true
 		if followUp.last == h.open() {
-			view.Waits = h.waits(evidence.Host)
+			view.Asks = h.waits(evidence.Host)
 		}
 	case h.aboutToWake(w, evidence.Host):
 		view.MoreComing = true
@@ -51,7 +51,7 @@ func (h *History) outcome(w *work, evidence Evidence) View {
 		view.MoreComing, view.MoreUntil = true, jobsAwaitedUntil
 	}
 	if late := lateQuestions(evidence.Host); len(late) > 0 && w == h.lastRequested(evidence) {
-		view.Waits = append(view.Waits, late...)
+		view.Asks = append(view.Asks, late...)
 	}
 	return view
 }

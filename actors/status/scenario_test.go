@@ -18,7 +18,7 @@ var rewrite = flag.Bool("rewrite", false, "write the results into the scenario f
 type session struct {
 	History
 	evidence Evidence
-	requests map[string]Request
+	requests map[string]Record
 	queues   map[string][]logtail.Message
 	seq      int64
 	turn     int
@@ -34,7 +34,7 @@ type session struct {
 func newSession() *session {
 	task := &Task{Requests: map[string]bool{}, Subagents: map[string]*History{}}
 	return &session{
-		requests:  map[string]Request{},
+		requests:  map[string]Record{},
 		queues:    map[string][]logtail.Message{},
 		subagents: map[string]*session{},
 		clock:     new(int64),
@@ -156,7 +156,7 @@ func (s *session) run(line string) error {
 		case "behind":
 			s.evidence.Host.Running, s.lead = false, -1
 		case "waits":
-			s.evidence.Host.Waits = []Wait{{Kind: second, Late: second == "late"}}
+			s.evidence.Host.Asks = []Ask{{Kind: second, Late: second == "late"}}
 		case "subagents":
 			s.evidence.Host.Subagents, _ = strconv.Atoi(second)
 		}
@@ -164,7 +164,7 @@ func (s *session) run(line string) error {
 	case "fault":
 		s.evidence.LogFault = rest
 	case "record":
-		s.requests[first] = Request{Unconfirmed: second == "unconfirmed", Unsent: second == "unsent", DeadlineAt: map[string]int64{"overdue": 1}[second]}
+		s.requests[first] = Record{Unconfirmed: second == "unconfirmed", Unsent: second == "unsent", DeadlineAt: map[string]int64{"overdue": 1}[second]}
 	default:
 		return s.runBackground(command, strings.Fields(rest))
 	}
@@ -182,7 +182,7 @@ func describe(view View) string {
 	add("pending", view.PendingReason)
 	add("phase", view.Phase)
 	add("tool", view.PendingTool)
-	for _, wait := range view.Waits {
+	for _, wait := range view.Asks {
 		add("wait", wait.Kind)
 	}
 	add("why", view.TerminationReason)

@@ -47,8 +47,8 @@ const (
 	Parked = "parked"
 )
 
-// Wait is a question or an approval that nobody has settled. Unless it is Late, the open turn is held on it.
-type Wait struct {
+// Ask is a question or an approval that nobody has settled. Unless it is Late, the open turn is held on it.
+type Ask struct {
 	ID   string `json:"id"`
 	Kind string `json:"kind"`
 	// Intercepted is set while the caller has it. A question goes to DSH's GUI after a time.
@@ -75,9 +75,9 @@ type View struct {
 	Phase       string
 	PendingTool string
 	Retry       *logtail.Retry
-	// Waits hold up this request's turn, the turn ahead of it, or a follow-up. The session's
+	// Asks hold up this request's turn, the turn ahead of it, or a follow-up. The session's
 	// late questions come after those, on a request that is at work or is the newest.
-	Waits []Wait
+	Asks []Ask
 
 	// Text is the last thing that the assistant said in the request's turns.
 	Text              string
@@ -91,7 +91,7 @@ type View struct {
 	// Usage is the session's own, and SubagentUsage the rest.
 	Usage, SubagentUsage logtail.Tokens
 	// Work, Commands, Deliverables and, below, Rejections cover subagents at any depth.
-	Work Work
+	Work Effort
 	// Commands are in the order of their starts, and listed only with History.KeepCommands.
 	Commands     []Command
 	Deliverables []logtail.Deliverable
@@ -117,8 +117,8 @@ type View struct {
 	MoreUntil  int64
 }
 
-// Work counts what a request did.
-type Work struct {
+// Effort counts what a request did.
+type Effort struct {
 	ToolCalls, Commands, FailedCommands int
 	FirstCallAt                         int64
 }

@@ -32,7 +32,7 @@ type work struct {
 
 	text         string
 	usage        logtail.Tokens
-	counts       Work
+	counts       Effort
 	commands     []*Command
 	deliverables []logtail.Deliverable
 	rejections   []Rejection

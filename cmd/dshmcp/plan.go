@@ -132,9 +132,9 @@ func (a *app) tryPlan(ctx context.Context, svc *service.Service, spec plan.Spec,
 		return err
 	}
 	var tasks []display.PlannedTask
-	for _, job := range tried.Jobs {
-		if group := tried.Groups[job.Group]; job.Status == schedule.Queued || job.Status == schedule.Blocked {
-			tasks = append(tasks, display.PlannedTask{Name: job.Name, Needs: group.Needs, Worktree: group.Worktree})
+	for _, task := range tried.Tasks {
+		if group := tried.Groups[task.Group]; task.Status == schedule.Queued || task.Status == schedule.Blocked {
+			tasks = append(tasks, display.PlannedTask{Name: task.Name, Needs: group.Needs, Worktree: group.Worktree})
 		}
 	}
 	if asJSON {

@@ -64,7 +64,7 @@ func (r *Repository) Markers(ctx context.Context, base, tree string) ([]string, 
 }
 
 // mergeForAgent is a merge in which every conflict leaves something that Markers finds.
-func (o *openWorktree) mergeForAgent(ctx context.Context, view *gitwork.View, work Work, onto string) (Merged, error) {
+func (o *openWorktree) mergeForAgent(ctx context.Context, view *gitwork.View, work Contents, onto string) (Merged, error) {
 	tree, conflicts, err := view.Merge(ctx, work.Base, work.Tree, onto)
 	if err != nil || len(conflicts) == 0 {
 		return Merged{Tree: tree}, err

@@ -83,7 +83,7 @@ func (o *openWorktree) checkRemovable(ctx context.Context, force bool) error {
 		return fmt.Errorf("its worktree %s is locked; `git worktree unlock` frees it", o.Path)
 	}
 	// Reading it also stores its work, so that a forced removal keeps the diff.
-	var work Work
+	var work Contents
 	var readErr error
 	if o.present() {
 		work, readErr = o.work(ctx)
@@ -129,7 +129,7 @@ func (o *openWorktree) stagedWork(ctx context.Context, base string) ([]string, e
 }
 
 // unapplied says what would be lost with the worktree, or "". work is zero when its folder is gone.
-func (o *openWorktree) unapplied(ctx context.Context, work Work) (string, error) {
+func (o *openWorktree) unapplied(ctx context.Context, work Contents) (string, error) {
 	// With the checkout gone, only the repository's own HEAD can have the work.
 	user := o.repository()
 	target, err := o.m.openTarget(ctx, o.Worktree)
@@ -202,7 +202,7 @@ func (o *openWorktree) strandedCommits(ctx context.Context, user gitwork.Folder,
 }
 
 // has reports whether the checkout's files hold all of some work, however it came there.
-func (r *Repository) has(ctx context.Context, work Work) (bool, error) {
+func (r *Repository) has(ctx context.Context, work Contents) (bool, error) {
 	change, conflicts, err := r.mergeIn(ctx, work.Base, work.Tree)
 	if err != nil {
 		return false, err

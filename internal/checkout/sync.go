@@ -10,7 +10,7 @@ import (
 )
 
 // Sync brings a worktree onto another tree, whole or not at all, and keeps its own work on top. That tree becomes
-// its Work's Base. It returns the files that are left with plain conflict markers for its agent to settle;
+// its Contents' Base. It returns the files that are left with plain conflict markers for its agent to settle;
 // while earlier ones are unsettled, it returns those and changes nothing.
 func (m *Manager) Sync(ctx context.Context, w Worktree, onto string) (conflicts []string, err error) {
 	err = m.withLocked(ctx, w, func(o *openWorktree) error {

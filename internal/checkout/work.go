@@ -13,8 +13,8 @@ import (
 	"dshmcp/internal/checkout/gitwork"
 )
 
-// Work is what a worktree holds, as trees that stay valid until the worktree is forgotten.
-type Work struct {
+// Contents are what a worktree holds, as trees that stay valid until the worktree is forgotten.
+type Contents struct {
 	// Base is where the work that has not been applied starts: the worktree's commit, or its last apply or sync.
 	Base string
 	Tree string
@@ -26,7 +26,7 @@ type Work struct {
 }
 
 // LeftBehind names what Tree lacks.
-func (w Work) LeftBehind() []string {
+func (w Contents) LeftBehind() []string {
 	var notes []string
 	if len(w.Ignored) > 0 {
 		notes = append(notes, "ignored files are left behind in the worktree: "+ListNames(w.Ignored))
@@ -39,32 +39,32 @@ func (w Work) LeftBehind() []string {
 }
 
 // Snapshot records a worktree in full. Of one that is gone, it returns what was last seen.
-func (m *Manager) Snapshot(ctx context.Context, w Worktree) (Work, error) {
+func (m *Manager) Snapshot(ctx context.Context, w Worktree) (Contents, error) {
 	o, err := m.openWorktree(ctx, w)
 	if err != nil {
-		return Work{}, err
+		return Contents{}, err
 	}
 	defer o.Close()
 	if _, err := o.finishInterrupted(ctx); err != nil {
-		return Work{}, err
+		return Contents{}, err
 	}
 	return o.work(ctx)
 }
 
-func (o *openWorktree) work(ctx context.Context) (Work, error) {
+func (o *openWorktree) work(ctx context.Context) (Contents, error) {
 	if !o.present() {
 		return o.recall(ctx)
 	}
 	view, err := o.workView(ctx)
 	if err != nil {
-		return Work{}, err
+		return Contents{}, err
 	}
 	defer view.Close()
 	return o.read(ctx, view)
 }
 
 // read leaves the view's index at the worktree's files.
-func (o *openWorktree) read(ctx context.Context, view *gitwork.View) (work Work, err error) {
+func (o *openWorktree) read(ctx context.Context, view *gitwork.View) (work Contents, err error) {
 	if work.Base, _, err = o.base(ctx); err != nil {
 		return work, err
 	}
@@ -128,7 +128,7 @@ func (o *openWorktree) startTree(ctx context.Context) (string, error) {
 }
 
 // recall rebuilds the work of a worktree whose folder is gone, from its last snapshot or else its branch.
-func (o *openWorktree) recall(ctx context.Context) (work Work, err error) {
+func (o *openWorktree) recall(ctx context.Context) (work Contents, err error) {
 	if work.Base, _, err = o.base(ctx); err != nil {
 		return work, err
 	}
@@ -234,7 +234,7 @@ func (m *Manager) IsApplied(w Worktree) bool {
 // parent is the worktree that another was made from, as it was then.
 type parent struct {
 	Name string
-	// Base and Tree are its Work's, and Applied its record.
+	// Base and Tree are its Contents', and Applied its record.
 	Base, Tree string
 	Applied    applied
 }

@@ -40,7 +40,7 @@ func randomTask(random *rand.Rand, id string) *news.Task {
 		case 1:
 			detail := Encode(map[string]any{"id": "q", "question": randomText(random, 40000), "options": []any{map[string]any{"label": "yes"}}})
 			if i == 0 {
-				request.Status, request.Waits = status.Waiting, []status.Wait{{Kind: "user-question", Detail: slices.Repeat([]json.RawMessage{detail}, 1+random.IntN(4))}}
+				request.Status, request.Asks = status.Waiting, []status.Ask{{Kind: "user-question", Detail: slices.Repeat([]json.RawMessage{detail}, 1+random.IntN(4))}}
 			}
 		case 2:
 			request.Record.Changes = string(Encode(Changes{Files: slices.Repeat([]gitwork.FileChange{{Path: randomText(random, 200)}}, random.IntN(200))}))

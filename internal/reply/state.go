@@ -115,7 +115,7 @@ func StateOf(task *news.Task, request news.Request) State {
 		PendingReason: request.PendingReason,
 		Phase:         request.Phase,
 		PendingTool:   Clip(request.PendingTool, 100),
-		Waiting:       WaitingOf(request.Waits),
+		Waiting:       WaitingOf(request.Asks),
 		Subagents:     request.Subagents,
 		Warning:       Clip(strings.Join(task.Warnings, "; "), 400),
 	}
@@ -195,7 +195,7 @@ func clipFailure(failure *logtail.Failure, room int) *logtail.Failure {
 }
 
 // WaitingOf shows the waits that can be settled now, and is nil if there are none.
-func WaitingOf(waits []status.Wait) *Waiting {
+func WaitingOf(waits []status.Ask) *Waiting {
 	if len(waits) == 0 {
 		return nil
 	}
@@ -204,7 +204,7 @@ func WaitingOf(waits []status.Wait) *Waiting {
 	if waiting.Kind != ApprovalWait {
 		waiting.ID = waits[0].ID
 	}
-	for _, wait := range news.ShownWaits(waits) {
+	for _, wait := range news.ShownAsks(waits) {
 		waiting.Detail = append(waiting.Detail, wait.Detail...)
 	}
 	return waiting

@@ -14,9 +14,9 @@ import (
 )
 
 // openWaits returns the approvals that hold a task, or else its questions.
-func openWaits(snapshot *actors.Snapshot, approvals bool) (waits []status.Wait) {
+func openWaits(snapshot *actors.Snapshot, approvals bool) (waits []status.Ask) {
 	current, _ := snapshot.Current()
-	for _, wait := range current.Waits {
+	for _, wait := range current.Asks {
 		if (wait.Kind == reply.ApprovalWait) == approvals {
 			waits = append(waits, wait)
 		}
@@ -24,7 +24,7 @@ func openWaits(snapshot *actors.Snapshot, approvals bool) (waits []status.Wait) 
 	return waits
 }
 
-func asksIn(waits []status.Wait) []reply.Ask {
+func asksIn(waits []status.Ask) []reply.Ask {
 	if len(waits) == 0 {
 		return nil
 	}
@@ -46,7 +46,7 @@ func notWaiting(snapshot *actors.Snapshot, what string) error {
 // Unless custom is set, a text that names no option is refused: it may be a slip.
 func TypedAnswers(snapshot *actors.Snapshot, waitID string, typed []string, custom bool) (Answers, error) {
 	waits := openWaits(snapshot, false)
-	named := slices.DeleteFunc(slices.Clone(waits), func(wait status.Wait) bool { return !hasPrefix(wait.ID, waitID) })
+	named := slices.DeleteFunc(slices.Clone(waits), func(wait status.Ask) bool { return !hasPrefix(wait.ID, waitID) })
 	if len(named) == 0 && len(waits) > 0 {
 		return Answers{}, errors.New("that question was already answered, and the task now asks another; " +
 			"dshmcp show has it")

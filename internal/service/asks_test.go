@@ -10,12 +10,12 @@ import (
 	"dshmcp/internal/reply"
 )
 
-func heldBy(waits ...status.Wait) *actors.Snapshot {
-	return &actors.Snapshot{Requests: []actors.Request{{View: status.View{Status: status.Waiting, Waits: waits}}}}
+func heldBy(waits ...status.Ask) *actors.Snapshot {
+	return &actors.Snapshot{Requests: []actors.Request{{View: status.View{Status: status.Waiting, Asks: waits}}}}
 }
 
 func TestTypedAnswers(t *testing.T) {
-	task := heldBy(status.Wait{Kind: "user-question", Detail: []json.RawMessage{
+	task := heldBy(status.Ask{Kind: "user-question", Detail: []json.RawMessage{
 		[]byte(`{"id":"one","options":[{"label":"Yes, now"},{"label":"No"}]}`),
 		[]byte(`{"id":"many","multiSelect":true,"options":[{"label":"lint"},{"label":"test"}]}`),
 		[]byte(`{"id":"free"}`),
@@ -44,8 +44,8 @@ func TestTypedAnswers(t *testing.T) {
 }
 
 func TestPendingApprovalIsNeverGuessed(t *testing.T) {
-	approval := func(id string) status.Wait {
-		return status.Wait{Kind: reply.ApprovalWait, Detail: []json.RawMessage{[]byte(`{"id":"` + id + `"}`)}}
+	approval := func(id string) status.Ask {
+		return status.Ask{Kind: reply.ApprovalWait, Detail: []json.RawMessage{[]byte(`{"id":"` + id + `"}`)}}
 	}
 	task := heldBy(approval("ab12"), approval("ac34"))
 	for prefix, want := range map[string]string{"": "", "a": "", "AC": "ac34", "zz": ""} {

@@ -71,26 +71,26 @@ func (s *Service) Poll(
 	return updates.Tasks[0], deliveryOf(updates, tellings), nil
 }
 
-// Wait is a wait on many tasks.
-type Wait struct {
+// WaitArgs are those of a wait on many tasks.
+type WaitArgs struct {
 	SessionIDs []string `json:"sessionIds" trim:"yes" split:"yes" doc:"Default: your tasks that are unfinished or have news."`
 	Until      string   `json:"until" enum:"any,all" doc:"any (default): first news. all: every task ended, or one needs you."`
 	TimeoutMs  *int64   `json:"timeoutMs" doc:"Default and cap 600000; 0 checks once."`
 }
 
 // Wait waits on many tasks at once.
-func (s *Service) Wait(ctx context.Context, caller string, w Wait) (reply.Updates, persistence.Told, error) {
+func (s *Service) Wait(ctx context.Context, caller string, w WaitArgs) (reply.Updates, persistence.Told, error) {
 	return s.wait(ctx, caller, w, false)
 }
 
 // WaitOrDetach is Wait, but where that would have to hold, this returns at once with WillWake.
-func (s *Service) WaitOrDetach(ctx context.Context, caller string, w Wait) (reply.Updates, persistence.Told, error) {
+func (s *Service) WaitOrDetach(ctx context.Context, caller string, w WaitArgs) (reply.Updates, persistence.Told, error) {
 	return s.wait(ctx, caller, w, true)
 }
 
 // Peek holds until a wait with this timeout would return, and takes no news. It reports false
 // if that is only because another wait has told the caller everything.
-func (s *Service) Peek(ctx context.Context, caller string, w Wait, timeout time.Duration) (isDue bool, err error) {
+func (s *Service) Peek(ctx context.Context, caller string, w WaitArgs, timeout time.Duration) (isDue bool, err error) {
 	query, err := s.queryOf(ctx, caller, w)
 	if err != nil {
 		return false, err
@@ -101,12 +101,12 @@ func (s *Service) Peek(ctx context.Context, caller string, w Wait, timeout time.
 }
 
 // CheckWait returns the error that a wait's ids would give.
-func (s *Service) CheckWait(ctx context.Context, w Wait) error {
+func (s *Service) CheckWait(ctx context.Context, w WaitArgs) error {
 	_, _, err := s.resolveAll(ctx, w.SessionIDs)
 	return err
 }
 
-func (s *Service) queryOf(ctx context.Context, caller string, w Wait) (news.Query, error) {
+func (s *Service) queryOf(ctx context.Context, caller string, w WaitArgs) (news.Query, error) {
 	sessionIDs, planIDs, err := s.resolveAll(ctx, w.SessionIDs)
 	return news.Query{
 		Caller:     caller,
@@ -119,7 +119,7 @@ func (s *Service) queryOf(ctx context.Context, caller string, w Wait) (news.Quer
 }
 
 func (s *Service) wait(
-	ctx context.Context, caller string, w Wait, detaches bool,
+	ctx context.Context, caller string, w WaitArgs, detaches bool,
 ) (reply.Updates, persistence.Told, error) {
 	query, err := s.queryOf(ctx, caller, w)
 	if err != nil {

@@ -124,8 +124,8 @@ func watchedTask(snapshot *actors.Snapshot, outages news.Outages, clock *alarm.A
 
 // holdsForPerson leaves out a timed question that the agent has gone on without.
 func holdsForPerson(request actors.Request) bool {
-	holdsUp := func(wait status.Wait) bool { return !wait.Late }
-	return request.PendingReason == status.Parked || slices.ContainsFunc(request.Waits, holdsUp)
+	holdsUp := func(wait status.Ask) bool { return !wait.Late }
+	return request.PendingReason == status.Parked || slices.ContainsFunc(request.Asks, holdsUp)
 }
 
 func (s *Service) watchedPlan(ctx context.Context, record planstore.Record) (WatchedPlan, error) {

@@ -8,10 +8,10 @@ import (
 	"dshmcp/persistence/internal/database"
 )
 
-// Answer is what a job's agent last said.
+// Answer is what a task's agent last said.
 type Answer struct {
 	Output string
-	// Result is JSON that fits the job's schema. It is empty without one.
+	// Result is JSON that fits the task's schema. It is empty without one.
 	Result string
 }
 
@@ -22,7 +22,7 @@ func (s *Store) SaveAnswer(ctx context.Context, planID string, position int, ans
 		planID, position, answer.Output, answer.Result)
 }
 
-// Answer is empty for a job that has given none.
+// Answer is empty for a task that has given none.
 func (s *Store) Answer(ctx context.Context, planID string, position int) (Answer, error) {
 	columns := func(a *Answer) []any { return []any{&a.Output, &a.Result} }
 	found, err := database.Query(ctx, s.db, columns,
@@ -33,24 +33,24 @@ func (s *Store) Answer(ctx context.Context, planID string, position int) (Answer
 	return found[0], err
 }
 
-// Row is a job with its answer.
+// Row is a task with its answer.
 type Row struct {
-	Job schedule.Job
+	Task schedule.Task
 	Answer
 }
 
-func (r *Row) columns() []any { return []any{database.JSON(&r.Job), &r.Output, &r.Result} }
+func (r *Row) columns() []any { return []any{database.JSON(&r.Task), &r.Output, &r.Result} }
 
-// EachRow visits a plan's jobs in order, without the replaced ones. The visitor must not use the database.
+// EachRow visits a plan's tasks in order, without the replaced ones. The visitor must not use the database.
 func (s *Store) EachRow(ctx context.Context, planID string, visit func(Row)) error {
 	return database.Each(ctx, s.db, (*Row).columns, visit, `SELECT state, coalesce(output, ''), coalesce(result, '')
-		FROM plan_jobs LEFT JOIN plan_answers USING (plan_id, position)
+		FROM plan_tasks LEFT JOIN plan_answers USING (plan_id, position)
 		WHERE plan_id = ? AND NOT replaced ORDER BY position`, planID)
 }
 
-// Results returns the completed jobs' results, unless they take more than room bytes. count is their number.
+// Results returns the completed tasks' results, unless they take more than room bytes. count is their number.
 func (s *Store) Results(ctx context.Context, planID string, room int) (rows []Row, count int, err error) {
-	const completed = ` FROM plan_jobs JOIN plan_answers USING (plan_id, position)
+	const completed = ` FROM plan_tasks JOIN plan_answers USING (plan_id, position)
 		WHERE plan_id = ? AND status = 'completed' AND result != ''`
 	type size struct{ count, bytes int }
 	columns := func(s *size) []any { return []any{&s.count, &s.bytes} }
@@ -66,19 +66,19 @@ func (s *Store) Results(ctx context.Context, planID string, room int) (rows []Ro
 	return rows, sizes[0].count, err
 }
 
-// Usage is what some jobs have used: their own sessions, and their subagents.
+// Usage is what some tasks have used: their own sessions, and their subagents.
 type Usage struct {
 	Own       logtail.Tokens `json:"own"`
 	Subagents logtail.Tokens `json:"subagents,omitzero"`
 }
 
-// SaveUsage records all that a job has used so far.
+// SaveUsage records all that a task has used so far.
 func (s *Store) SaveUsage(ctx context.Context, planID string, position int, usage Usage) error {
 	return s.db.Exec(ctx, database.Unsynced, `INSERT INTO plan_answers (plan_id, position, usage)
 		VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET usage = ?3`, planID, position, database.JSON(&usage))
 }
 
-// Usage sums a plan's jobs, replaced ones too.
+// Usage sums a plan's tasks, replaced ones too.
 func (s *Store) Usage(ctx context.Context, planID string) (total Usage, err error) {
 	columns := func(usage *Usage) []any { return []any{database.JSON(usage)} }
 	add := func(usage Usage) {

@@ -43,8 +43,8 @@ func (s *Store) CheckCounts(ctx context.Context, planID string) (CheckCounts, er
 	return found[0], err
 }
 
-// TestsChanged returns the completed jobs whose work does not pass the tests as they were before it.
-func (s *Store) TestsChanged(ctx context.Context, planID string) ([]schedule.Job, error) {
-	return database.Query(ctx, s.db, jobColumns, `SELECT state FROM plan_jobs
+// TestsChanged returns the completed tasks whose work does not pass the tests as they were before it.
+func (s *Store) TestsChanged(ctx context.Context, planID string) ([]schedule.Task, error) {
+	return database.Query(ctx, s.db, taskColumns, `SELECT state FROM plan_tasks
 		WHERE plan_id = ? AND status = 'completed' AND state ->> 'testsChanged' IS NOT NULL ORDER BY position`, planID)
 }

@@ -22,16 +22,16 @@ func (s *Store) Places(ctx context.Context) (map[string]Place, error) {
 	columns := func(r *row) []any { return []any{&r.sessionID, &r.PlanID, &r.Name, &r.Status} }
 	places := map[string]Place{}
 	return places, database.Each(ctx, s.db, columns, func(r row) { places[r.sessionID] = r.Place },
-		`SELECT session_id, plan_id, state ->> 'name', status FROM plan_jobs WHERE session_id != ''`)
+		`SELECT session_id, plan_id, state ->> 'name', status FROM plan_tasks WHERE session_id != ''`)
 }
 
-// JobsAtWork returns the jobs that are running, being checked or being merged.
-func (s *Store) JobsAtWork(ctx context.Context, planID string) ([]schedule.Job, error) {
-	return database.Query(ctx, s.db, jobColumns, `SELECT state FROM plan_jobs
+// TasksAtWork returns the tasks that are running, being checked or being merged.
+func (s *Store) TasksAtWork(ctx context.Context, planID string) ([]schedule.Task, error) {
+	return database.Query(ctx, s.db, taskColumns, `SELECT state FROM plan_tasks
 		WHERE plan_id = ? AND status IN ('running', 'checking', 'merging') AND NOT replaced ORDER BY position`, planID)
 }
 
-// CompletedNames returns the names of the jobs that have completed, by position, apart from those that are known.
+// CompletedNames returns the names of the tasks that have completed, by position, apart from those that are known.
 func (s *Store) CompletedNames(ctx context.Context, planID string, known []int) (map[int]string, error) {
 	type row struct {
 		position int
@@ -40,13 +40,13 @@ func (s *Store) CompletedNames(ctx context.Context, planID string, known []int) 
 	columns := func(r *row) []any { return []any{&r.position, &r.name} }
 	names := map[int]string{}
 	return names, database.Each(ctx, s.db, columns, func(r row) { names[r.position] = r.name },
-		`SELECT position, state ->> 'name' FROM plan_jobs WHERE plan_id = ? AND status = 'completed'
+		`SELECT position, state ->> 'name' FROM plan_tasks WHERE plan_id = ? AND status = 'completed'
 		AND position NOT IN (SELECT value FROM json_each(?) WHERE value IS NOT NULL)`,
 		planID, database.JSON(&known))
 }
 
-// AskingSessions returns the sessions of the jobs that were last seen waiting for an answer or an approval.
+// AskingSessions returns the sessions of the tasks that were last seen waiting for an answer or an approval.
 func (s *Store) AskingSessions(ctx context.Context, planID string) ([]string, error) {
-	return database.Query(ctx, s.db, database.One[string], `SELECT session_id FROM plan_jobs
+	return database.Query(ctx, s.db, database.One[string], `SELECT session_id FROM plan_tasks
 		WHERE plan_id = ? AND calls > 0 AND state ->> 'asking' ORDER BY position`, planID)
 }

@@ -46,8 +46,8 @@ func (s *Store) Busy(ctx context.Context) ([]Version, error) {
 	return database.Query(ctx, s.db, columns, `SELECT plan_id, revision FROM plans WHERE busy ORDER BY created_at`)
 }
 
-// Task returns a group as it was submitted, without its items and needs.
-func (s *Store) Task(ctx context.Context, planID string, group int) (plan.Task, error) {
+// Submitted returns a group as it was submitted, without its items and needs.
+func (s *Store) Submitted(ctx context.Context, planID string, group int) (plan.Task, error) {
 	columns := func(task *plan.Task) []any { return []any{database.JSON(task)} }
 	found, err := database.Query(ctx, s.db, columns,
 		`SELECT task FROM plan_groups WHERE plan_id = ? AND position = ?`, planID, group)
@@ -64,23 +64,23 @@ func missing(err error) error {
 	return err
 }
 
-func jobColumns(job *schedule.Job) []any { return []any{database.JSON(job)} }
+func taskColumns(task *schedule.Task) []any { return []any{database.JSON(task)} }
 
-// Jobs returns all the jobs of a plan, replaced ones too.
-func (s *Store) Jobs(ctx context.Context, planID string) ([]schedule.Job, error) {
-	return database.Query(ctx, s.db, jobColumns,
-		`SELECT state FROM plan_jobs WHERE plan_id = ? ORDER BY position`, planID)
+// Tasks returns all the tasks of a plan, replaced ones too.
+func (s *Store) Tasks(ctx context.Context, planID string) ([]schedule.Task, error) {
+	return database.Query(ctx, s.db, taskColumns,
+		`SELECT state FROM plan_tasks WHERE plan_id = ? ORDER BY position`, planID)
 }
 
-// JobsWithNews returns the jobs that failed or fell silent in a stretch of the plan's news.
-func (s *Store) JobsWithNews(ctx context.Context, planID string, after, upTo int) ([]schedule.Job, error) {
-	return database.Query(ctx, s.db, jobColumns, `SELECT state FROM plan_jobs
+// TasksWithNews returns the tasks that failed or fell silent in a stretch of the plan's news.
+func (s *Store) TasksWithNews(ctx context.Context, planID string, after, upTo int) ([]schedule.Task, error) {
+	return database.Query(ctx, s.db, taskColumns, `SELECT state FROM plan_tasks
 		WHERE plan_id = ? AND news > 0 AND news > ? AND news <= ? AND NOT replaced ORDER BY news`, planID, after, upTo)
 }
 
-// Problems returns the first jobs that ended without completing, those that failed first.
-func (s *Store) Problems(ctx context.Context, planID string, limit int) ([]schedule.Job, error) {
-	return database.Query(ctx, s.db, jobColumns, `SELECT state FROM plan_jobs
+// Problems returns the first tasks that ended without completing, those that failed first.
+func (s *Store) Problems(ctx context.Context, planID string, limit int) ([]schedule.Task, error) {
+	return database.Query(ctx, s.db, taskColumns, `SELECT state FROM plan_tasks
 		WHERE plan_id = ? AND status IN ('failed', 'cancelled', 'skipped') AND NOT replaced
 		ORDER BY status != 'failed', session_id = '', position LIMIT ?`, planID, limit)
 }
@@ -93,7 +93,7 @@ func (s *Store) OwnerOf(ctx context.Context, sessionID string) (planID string, s
 	}
 	columns := func(o *owner) []any { return []any{&o.planID, &o.status} }
 	found, err := database.Query(ctx, s.db, columns,
-		`SELECT plan_id, status FROM plan_jobs WHERE session_id != '' AND session_id = ?`, sessionID)
+		`SELECT plan_id, status FROM plan_tasks WHERE session_id != '' AND session_id = ?`, sessionID)
 	if len(found) == 0 {
 		return "", "", err
 	}
@@ -106,12 +106,12 @@ const maxCalling = 200
 // Calling returns the sessions whose agents have called for the plan's caller after a point, the latest first.
 func (s *Store) Calling(ctx context.Context, planID string, after int) ([]string, error) {
 	return database.Query(ctx, s.db, database.One[string],
-		`SELECT session_id FROM plan_jobs WHERE plan_id = ? AND calls > 0 AND calls > ? ORDER BY calls DESC LIMIT ?`,
+		`SELECT session_id FROM plan_tasks WHERE plan_id = ? AND calls > 0 AND calls > ? ORDER BY calls DESC LIMIT ?`,
 		planID, after, maxCalling)
 }
 
-// LeftOut returns the completed jobs that did work which could not be merged.
-func (s *Store) LeftOut(ctx context.Context, planID string) ([]schedule.Job, error) {
-	return database.Query(ctx, s.db, jobColumns, `SELECT state FROM plan_jobs
+// LeftOut returns the completed tasks that did work which could not be merged.
+func (s *Store) LeftOut(ctx context.Context, planID string) ([]schedule.Task, error) {
+	return database.Query(ctx, s.db, taskColumns, `SELECT state FROM plan_tasks
 		WHERE plan_id = ? AND status = 'completed' AND state ->> 'leftOut' IS NOT NULL`, planID)
 }

@@ -66,7 +66,7 @@ type Terms struct {
 	Toolchain map[string]string `json:"toolchain,omitempty"`
 }
 
-// Record is a plan without its jobs.
+// Record is a plan without its tasks.
 type Record struct {
 	ID        string
 	CreatedAt int64
@@ -104,9 +104,9 @@ func (s *Store) Update(ctx context.Context, held *Held, level database.Durabilit
 }
 
 // countSlots leaves out a plan that has been set aside, which would keep its slots for ever.
-const countSlots = `SELECT count(*) FROM plan_jobs CROSS JOIN plans USING (plan_id) WHERE holds_slot AND busy`
+const countSlots = `SELECT count(*) FROM plan_tasks CROSS JOIN plans USING (plan_id) WHERE holds_slot AND busy`
 
-// Admit starts the plan's next job, unless the jobs of all plans already hold this many slots.
+// Admit starts the plan's next task, unless the tasks of all plans already hold this many slots.
 // It counts and claims in one transaction, so two supervisors never pass the bound.
 func (s *Store) Admit(ctx context.Context, held *Held, slots int, now int64) (full bool, err error) {
 	err = s.write(ctx, held, database.Unsynced, func(tx *sql.Tx) (changed bool, err error) {
@@ -174,11 +174,11 @@ func (h *Held) refresh(tx *sql.Tx) error {
 	if err != nil {
 		return err
 	}
-	jobs, err := states[*schedule.Job](tx, "plan_jobs", h.ID)
+	tasks, err := states[*schedule.Task](tx, "plan_tasks", h.ID)
 	if err != nil {
 		return err
 	}
-	h.Plan = schedule.Load(h.Header, groups, jobs)
+	h.Plan = schedule.Load(h.Header, groups, tasks)
 	return nil
 }
 
@@ -206,14 +206,14 @@ func (h *Held) save(tx *sql.Tx) error {
 	if err != nil {
 		return err
 	}
-	saveJob, err := tx.Prepare(`REPLACE INTO plan_jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`)
+	saveTask, err := tx.Prepare(`REPLACE INTO plan_tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = saveJob.Close() }()
-	for _, job := range h.Plan.TakeChanged() {
-		_, err := saveJob.Exec(h.ID, job.Position, database.JSON(job),
-			string(job.Status), job.Replaced, job.HoldsSlot(), job.News, job.Called, job.SessionID)
+	defer func() { _ = saveTask.Close() }()
+	for _, task := range h.Plan.TakeChanged() {
+		_, err := saveTask.Exec(h.ID, task.Position, database.JSON(task),
+			string(task.Status), task.Replaced, task.HoldsSlot(), task.News, task.Called, task.SessionID)
 		if err != nil {
 			return err
 		}

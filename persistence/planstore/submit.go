@@ -125,7 +125,7 @@ func (s Submission) saveGroups(tx *sql.Tx, held *Held, first int) error {
 	}
 	defer func() { _ = saveGroup.Close() }()
 	for i, task := range s.Spec.Tasks {
-		// The jobs and the group have these, and each job's start would read them all.
+		// The tasks and the group have these, and each task's start would read them all.
 		task.Items, task.Needs = nil, nil
 		if _, err := saveGroup.Exec(held.ID, first+i, database.JSON(&held.Plan.Groups[first+i]), database.JSON(&task)); err != nil {
 			return err
@@ -134,7 +134,7 @@ func (s Submission) saveGroups(tx *sql.Tx, held *Held, first int) error {
 	return nil
 }
 
-// Cancel ends every job of a plan that has not ended.
+// Cancel ends every task of a plan that has not ended.
 func (s *Store) Cancel(ctx context.Context, planID string, now int64) error {
 	err := s.Update(ctx, Hold(planID), database.Synced, func(p *schedule.Plan) { p.Cancel(now) })
 	if err == nil {

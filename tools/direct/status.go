@@ -40,7 +40,7 @@ type Status struct {
 	// HostError is set when DSH could not be asked, and Running is therefore unknown.
 	HostError string `json:"hostError,omitempty"`
 	// Waiting is what a task's turn needs a person for.
-	Waiting []status.Wait `json:"waiting,omitempty"`
+	Waiting []status.Ask `json:"waiting,omitempty"`
 	Location
 	Changed  *bool `json:"changed,omitempty"`
 	WaitedMs int64 `json:"waitedMs"`
@@ -79,7 +79,7 @@ type landmarks struct {
 func landmarksOf(snapshot *actors.Snapshot) landmarks {
 	marks := landmarks{lastSeq: snapshot.LastSeq, readable: snapshot.LogFault == ""}
 	if live := snapshot.Live; live != nil {
-		marks.loaded, marks.running, marks.waits = true, live.Running, len(live.Waits)
+		marks.loaded, marks.running, marks.waits = true, live.Running, len(live.Asks)
 	}
 	return marks
 }
@@ -150,7 +150,7 @@ func describeLog(snapshot *actors.Snapshot) Status {
 		OpenStep:    nilIfZero(turns.Step),
 	}
 	if snapshot.Live != nil {
-		reply.Waiting = snapshot.Live.Waits
+		reply.Waiting = snapshot.Live.Asks
 	}
 	if snapshot.Header != nil && snapshot.LastSeq >= 0 {
 		reply.LastEventSeq, reply.LastEventAt = new(snapshot.LastSeq), new(timestamp(snapshot.LastTime))

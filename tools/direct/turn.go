@@ -35,7 +35,7 @@ type Turn struct {
 	TimedOut       bool            `json:"timedOut"`
 	Aborted        bool            `json:"aborted"`
 	Failure        *status.Trouble `json:"failure,omitempty"`
-	Waiting        []status.Wait   `json:"waiting,omitempty"`
+	Waiting        []status.Ask    `json:"waiting,omitempty"`
 	DurationMs     *int64          `json:"durationMs,omitempty"`
 	Usage          *usage.Turn     `json:"usage,omitempty"`
 
@@ -132,7 +132,7 @@ func describeTurn(seen sighting, p Prompt) *Turn {
 		Turn:       nilIfZero(seen.Turn),
 		Aborted:    seen.Status == status.Cancelled,
 		Failure:    seen.Trouble(seen.snapshot.LogFault),
-		Waiting:    seen.Waits,
+		Waiting:    seen.Asks,
 		numbers:    seen.Turns,
 	}
 	turn.Reply, turn.ReplyTruncated = head(seen.Text, p.MaxReplyChars)

@@ -18,7 +18,7 @@ var ErrNoWake = errors.New("there is no such wait; call dsh_wait again")
 // Wake is a wait that goes on after its call has returned.
 type Wake struct {
 	ID, Caller string
-	Wait       service.Wait
+	Wait       service.WaitArgs
 	State      persistence.WakeState
 	// Reply is what the wait returned.
 	Reply                string

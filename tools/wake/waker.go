@@ -65,7 +65,7 @@ func (w *Waker) Close() {
 }
 
 // Arm stores a wait and watches it.
-func (w *Waker) Arm(ctx context.Context, caller string, wait service.Wait, bell Bell) (Wake, error) {
+func (w *Waker) Arm(ctx context.Context, caller string, wait service.WaitArgs, bell Bell) (Wake, error) {
 	now := time.Now()
 	wake := Wake{ID: "wait-" + rand.Text(), Caller: caller, Wait: wait, State: persistence.WakeArmed, CreatedAt: now, UpdatedAt: now}
 	if err := w.add(ctx, wake); err != nil {
@@ -76,7 +76,7 @@ func (w *Waker) Arm(ctx context.Context, caller string, wait service.Wait, bell 
 }
 
 // Replace disarms a caller's wakes for a later wait. One with a wrong id fails, and so replaces nothing.
-func (w *Waker) Replace(ctx context.Context, caller string, later service.Wait) {
+func (w *Waker) Replace(ctx context.Context, caller string, later service.WaitArgs) {
 	ids, err := w.store.OpenWakes(ctx, caller)
 	w.warn("an earlier wait may still wake its conversation", err)
 	if len(ids) == 0 || w.service.CheckWait(ctx, later) != nil {

@@ -60,7 +60,7 @@ func armed(t *testing.T, doubts ...time.Duration) (*Waker, *scriptedBell) {
 	waker := New(svc)
 	t.Cleanup(waker.Close)
 	bell := &scriptedBell{doubts, make(chan string, 10), make(chan error, 10)}
-	if _, err := waker.Arm(t.Context(), "me", service.Wait{}, bell); err != nil {
+	if _, err := waker.Arm(t.Context(), "me", service.WaitArgs{}, bell); err != nil {
 		t.Fatal(err)
 	}
 	return waker, bell
@@ -79,18 +79,18 @@ func TestOnlyALaterWaitOfTheCallerTakesARingBack(t *testing.T) {
 	waker, bell := armed(t)
 	bell.expect(t, "ring")
 	bell.answers <- nil
-	waker.Replace(t.Context(), "another", service.Wait{})
-	waker.Replace(t.Context(), "me", service.Wait{SessionIDs: []string{"mistyped"}})
+	waker.Replace(t.Context(), "another", service.WaitArgs{})
+	waker.Replace(t.Context(), "me", service.WaitArgs{SessionIDs: []string{"mistyped"}})
 	bell.expect(t)
-	waker.Replace(t.Context(), "me", service.Wait{})
-	waker.Replace(t.Context(), "me", service.Wait{})
+	waker.Replace(t.Context(), "me", service.WaitArgs{})
+	waker.Replace(t.Context(), "me", service.WaitArgs{})
 	bell.expect(t, "take back")
 }
 
 func TestAWakeThatIsHeldBackCanBeDisarmed(t *testing.T) {
 	waker, bell := armed(t, time.Hour)
 	bell.expect(t, "doubt")
-	waker.Replace(t.Context(), "me", service.Wait{})
+	waker.Replace(t.Context(), "me", service.WaitArgs{})
 	waker.Close()
 	bell.expect(t)
 }

@@ -89,7 +89,7 @@ func SettingOf(a assignment) bridge.Setting {
 	setting := bridge.Setting{PlanID: a.PlanID, Scratch: a.PlanID, Env: env, Toolchain: a.Terms.Toolchain}
 	if a.Position != schedule.OfPlan {
 		setting.Scratch = path.Join(a.PlanID, strconv.Itoa(a.Position))
-		setting.Env[plan.ItemVariable] = a.Job.Item
+		setting.Env[plan.ItemVariable] = a.Task.Item
 	}
 	return setting
 }

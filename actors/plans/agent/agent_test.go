@@ -50,22 +50,22 @@ func TestASessionThatDSHWillNotLoadFallsSilent(t *testing.T) {
 }
 
 func TestARoundGetsWhatIsLeftOfTheBudgets(t *testing.T) {
-	job := schedule.Job{Tokens: 300, StartedAt: time.Now().Add(-time.Hour).UnixMilli()}
+	task := schedule.Task{Tokens: 300, StartedAt: time.Now().Add(-time.Hour).UnixMilli()}
 	for _, c := range []struct {
-		task           plan.Task
+		given          plan.Task
 		planLeft, want int64
 		spent          bool
 	}{
-		{task: plan.Task{MaxTokens: 1000}, want: 700},
-		{task: plan.Task{MaxTokens: 1000}, planLeft: 50, want: 50},
+		{given: plan.Task{MaxTokens: 1000}, want: 700},
+		{given: plan.Task{MaxTokens: 1000}, planLeft: 50, want: 50},
 		{planLeft: 50, want: 50},
-		{task: plan.Task{MaxTokens: 300}, spent: true},
-		{task: plan.Task{DeadlineMs: time.Minute.Milliseconds()}, spent: true},
+		{given: plan.Task{MaxTokens: 300}, spent: true},
+		{given: plan.Task{DeadlineMs: time.Minute.Milliseconds()}, spent: true},
 	} {
 		var round command.Delegation
-		spent := applyBudgets(&round, assignment{Job: job, TokensLeft: c.planLeft}, c.task)
+		spent := applyBudgets(&round, assignment{Task: task, TokensLeft: c.planLeft}, c.given)
 		if (spent != "") != c.spent || !c.spent && round.MaxTokens != c.want {
-			t.Errorf("%+v with %d left gave %d tokens and %q", c.task, c.planLeft, round.MaxTokens, spent)
+			t.Errorf("%+v with %d left gave %d tokens and %q", c.given, c.planLeft, round.MaxTokens, spent)
 		}
 	}
 }

@@ -20,7 +20,7 @@ const (
 	silenceLimit = 15 * time.Minute
 	// leftoverPatience is how long the background jobs of an ended request may run on.
 	leftoverPatience = 10 * time.Minute
-	// unknownPatience is how long a request's log may be unreadable before its job is given up.
+	// unknownPatience is how long a request's log may be unreadable before its task is given up.
 	unknownPatience = 2 * time.Minute
 	// evidencePatience is how long a quiet task waits for its request's changes to be measured.
 	evidencePatience = 30 * time.Second
@@ -152,7 +152,7 @@ func (f *following) report(clock *alarm.Alarm, snapshot *actors.Snapshot, reques
 
 // callOf names what the agent wants of the caller, or is empty.
 func callOf(snapshot *actors.Snapshot, request actors.Request) (call string) {
-	for _, wait := range request.Waits {
+	for _, wait := range request.Asks {
 		call += fmt.Sprintf("%.12s ", command.Digest(wait.ID))
 	}
 	for _, report := range slices.Backward(snapshot.Mailbox.After(0)) {

@@ -12,11 +12,11 @@ import (
 	"dshmcp/internal/plan/schedule"
 )
 
-// Parting is how a final job's session was left.
+// Parting is how a final task's session was left.
 type Parting int
 
 const (
-	// NeverMet means that the job had no session, so that no agent has seen its folder.
+	// NeverMet means that the task had no session, so that no agent has seen its folder.
 	NeverMet Parting = iota
 	// Idle means that the session is unloaded.
 	Idle
@@ -24,13 +24,13 @@ const (
 	AtWork
 )
 
-// PutAway stops and unloads a final job's session. One that did not complete keeps its place in DSH's list.
+// PutAway stops and unloads a final task's session. One that did not complete keeps its place in DSH's list.
 func (s *Sessions) PutAway(ctx context.Context, a assignment, progress func(schedule.Progressed)) (Parting, error) {
 	sessionID, err := s.sessionOf(ctx, a)
 	if sessionID == "" {
 		return NeverMet, err
 	}
-	completed := a.Job.Status == schedule.Completed
+	completed := a.Task.Status == schedule.Completed
 	if !completed {
 		snapshot, err := s.stop(ctx, sessionID)
 		if err != nil {
@@ -47,10 +47,10 @@ func (s *Sessions) PutAway(ctx context.Context, a assignment, progress func(sche
 	return Idle, nil
 }
 
-// sessionOf also finds the session of a job that was ended before it could record that.
+// sessionOf also finds the session of a task that was ended before it could record that.
 func (s *Sessions) sessionOf(ctx context.Context, a assignment) (string, error) {
-	if a.Job.SessionID != "" {
-		return a.Job.SessionID, nil
+	if a.Task.SessionID != "" {
+		return a.Task.SessionID, nil
 	}
 	request, err := s.Tasks.RequestUnder(ctx, keyOf(a))
 	if request == nil {

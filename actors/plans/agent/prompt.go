@@ -13,19 +13,19 @@ import (
 )
 
 const (
-	// needsBytes bounds the answers that a job is given, and maxNeedsShown their number.
+	// needsBytes bounds the answers that a task is given, and maxNeedsShown their number.
 	needsBytes    = 48 << 10
 	maxNeedsShown = 200
 
 	answerAgain = "Then give your whole final answer again: only the last one is kept."
 )
 
-// promptFor is the text of a job's round.
+// promptFor is the text of a task's round.
 func (s *Sessions) promptFor(ctx context.Context, a assignment, task plan.Task) (string, error) {
-	switch a.Job.Cause {
+	switch a.Task.Cause {
 	case schedule.Start:
 		answers, err := s.answersOfNeeds(ctx, a)
-		return paragraphs(task.InstructionFor(a.Job.Item), answers, conditions(a, task)), err
+		return paragraphs(task.InstructionFor(a.Task.Item), answers, conditions(a, task)), err
 	case schedule.CarryOn:
 		return "Your work was cut off, through no fault of yours. Look at how far it got, and finish the task. " +
 			"Do not repeat what is done. " + answerAgain, nil
@@ -52,8 +52,8 @@ func conditions(a assignment, task plan.Task) string {
 	if task.Check != "" {
 		lines = append(lines, "When you have finished, this command must pass in your folder: "+task.Check)
 	}
-	if task.Check != "" && a.Job.Item != "" {
-		lines = append(lines, fmt.Sprintf("There and in your shell, %s is %s.", plan.ItemVariable, reply.Encode(a.Job.Item)))
+	if task.Check != "" && a.Task.Item != "" {
+		lines = append(lines, fmt.Sprintf("There and in your shell, %s is %s.", plan.ItemVariable, reply.Encode(a.Task.Item)))
 	}
 	if a.Group.Worktree && !a.Group.ReadOnly && a.Terms.Check != "" {
 		lines = append(lines,
@@ -113,9 +113,9 @@ func (s *Sessions) answersOfNeeds(ctx context.Context, a assignment) (string, er
 }
 
 func repairPrompt(a assignment) string {
-	fault := a.Job.Fault
+	fault := a.Task.Fault
 	var moved, conflicts, output string
-	if worktree, _ := checkout.DecodeWorktree(a.Job.Worktree); worktree != nil && worktree.BaseCommit != a.Job.Onto {
+	if worktree, _ := checkout.DecodeWorktree(a.Task.Worktree); worktree != nil && worktree.BaseCommit != a.Task.Onto {
 		moved = "Your folder has the work that other tasks have merged, with your changes on top. Keep theirs."
 	}
 	if len(fault.Files) > 0 {

@@ -27,7 +27,7 @@ func (s *Sessions) judgeSubmissions(ctx context.Context, sessionID string, schem
 	}
 }
 
-// JudgeResult stores the job's result. The newest that fits counts: one that was submitted in this
+// JudgeResult stores the task's result. The newest that fits counts: one that was submitted in this
 // round, then one in this round's answer, then one from before a repair that was about something else.
 func (s *Sessions) JudgeResult(ctx context.Context, a assignment, task plan.Task) (*schedule.Fault, error) {
 	if task.OutputSchema == nil {
@@ -37,11 +37,11 @@ func (s *Sessions) JudgeResult(ctx context.Context, a assignment, task plan.Task
 	if err != nil {
 		return nil, err
 	}
-	answer, err := s.Store.Plans().Answer(ctx, a.PlanID, a.Job.Position)
+	answer, err := s.Store.Plans().Answer(ctx, a.PlanID, a.Task.Position)
 	if err != nil {
 		return nil, err
 	}
-	submitted, err := s.Tasks.Plugin().Submitted(ctx, a.Job.SessionID)
+	submitted, err := s.Tasks.Plugin().Submitted(ctx, a.Task.SessionID)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +56,7 @@ func (s *Sessions) JudgeResult(ctx context.Context, a assignment, task plan.Task
 		return &schedule.Fault{Reason: reason, Tail: fault}, nil
 	}
 	answer.Result = string(result)
-	return nil, s.Store.Plans().SaveAnswer(ctx, a.PlanID, a.Job.Position, answer)
+	return nil, s.Store.Plans().SaveAnswer(ctx, a.PlanID, a.Task.Position, answer)
 }
 
 func pickResult(

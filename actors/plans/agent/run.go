@@ -31,12 +31,12 @@ var pausingCodes = []string{
 
 // keyOf is the idempotency key of a round's prompt, so that two supervisors or a replay send it once.
 func keyOf(a assignment) string {
-	return fmt.Sprintf("%s/%d/%d", a.PlanID, a.Job.Position, a.Job.Round)
+	return fmt.Sprintf("%s/%d/%d", a.PlanID, a.Task.Position, a.Task.Round)
 }
 
 // Run sends the round's prompt unless DSH has it already, and follows it until the task is quiet.
 func (s *Sessions) Run(ctx context.Context, a assignment, progress func(schedule.Progressed)) (schedule.Event, error) {
-	task, err := s.Store.Plans().Task(ctx, a.PlanID, a.Job.Group)
+	task, err := s.Store.Plans().Submitted(ctx, a.PlanID, a.Task.Group)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func (s *Sessions) Run(ctx context.Context, a assignment, progress func(schedule
 	return s.conclude(ctx, a, snapshot, ended, progress)
 }
 
-// sendFor makes the command for a round, or else the event that ends the job without one.
+// sendFor makes the command for a round, or else the event that ends the task without one.
 func (s *Sessions) sendFor(ctx context.Context, a assignment, task plan.Task) (command.Send, schedule.Event, error) {
 	delegation := &command.Delegation{
 		TitlePrefix: a.Terms.TitlePrefix, HoldMs: a.Terms.HoldMs, Permissions: task.Permissions,
@@ -81,10 +81,10 @@ func (s *Sessions) sendFor(ctx context.Context, a assignment, task plan.Task) (c
 	}
 	if spent := applyBudgets(delegation, a, task); spent != "" {
 		reason := spent
-		if a.Job.Fault.Reason != "" {
-			reason = a.Job.Fault.Reason + "; " + spent
+		if a.Task.Fault.Reason != "" {
+			reason = a.Task.Fault.Reason + "; " + spent
 		}
-		fault := schedule.Fault{Reason: reason, Tail: a.Job.Fault.Tail}
+		fault := schedule.Fault{Reason: reason, Tail: a.Task.Fault.Tail}
 		return command.Send{}, schedule.Broke{Fault: fault, Cancelled: true}, nil
 	}
 	send := command.Send{
@@ -95,16 +95,16 @@ func (s *Sessions) sendFor(ctx context.Context, a assignment, task plan.Task) (c
 	if send.Text, err = s.promptFor(ctx, a, task); err != nil {
 		return send, nil, err
 	}
-	if a.Job.Round > 1 {
-		send.Task, err = s.Store.Resolve(ctx, a.Job.SessionID)
+	if a.Task.Round > 1 {
+		send.Task, err = s.Store.Resolve(ctx, a.Task.SessionID)
 		return send, nil, err
 	}
-	title := a.Job.Name
+	title := a.Task.Name
 	if task.Name == "" {
-		title = task.InstructionFor(a.Job.Item) // a position says nothing in a list
+		title = task.InstructionFor(a.Task.Item) // a position says nothing in a list
 	}
 	send.Task = persistence.Task{
-		Name: reply.TaskName(title, a.Terms.TitlePrefix), Workspace: a.Terms.Workspace, Worktree: a.Job.Worktree,
+		Name: reply.TaskName(title, a.Terms.TitlePrefix), Workspace: a.Terms.Workspace, Worktree: a.Task.Worktree,
 		Origin: persistence.Created, Takeover: a.Terms.HoldMs > 0, CreatedAt: time.Now().UnixMilli(),
 	}
 	send.Model, err = s.Models.ForNewTask(ctx, cmp.Or(task.Model, a.Terms.Model))
@@ -114,19 +114,19 @@ func (s *Sessions) sendFor(ctx context.Context, a assignment, task plan.Task) (c
 	return send, nil, err
 }
 
-// applyBudgets gives a round what is left of the job's budgets and the plan's. The plugin then
+// applyBudgets gives a round what is left of the task's budgets and the plan's. The plugin then
 // holds it to them with no supervisor running. It says which is spent, if one is.
 func applyBudgets(delegation *command.Delegation, a assignment, task plan.Task) (spent string) {
 	delegation.MaxTokens = a.TokensLeft
 	if task.MaxTokens > 0 {
-		left := task.MaxTokens - a.Job.Tokens
+		left := task.MaxTokens - a.Task.Tokens
 		if left <= 0 {
 			return "its maxTokens is spent"
 		}
 		delegation.MaxTokens = min(left, cmp.Or(a.TokensLeft, left))
 	}
 	if task.DeadlineMs > 0 {
-		delegation.DeadlineMs = a.Job.StartedAt + task.DeadlineMs - time.Now().UnixMilli()
+		delegation.DeadlineMs = a.Task.StartedAt + task.DeadlineMs - time.Now().UnixMilli()
 		if delegation.DeadlineMs <= 0 {
 			return "its deadline has passed"
 		}
@@ -145,7 +145,7 @@ func (s *Sessions) conclude(
 	}
 	if view.Text != "" {
 		answer := planstore.Answer{Output: reply.Clip(view.Text, maxOutputBytes)}
-		if err := s.Store.Plans().SaveAnswer(ctx, a.PlanID, a.Job.Position, answer); err != nil {
+		if err := s.Store.Plans().SaveAnswer(ctx, a.PlanID, a.Task.Position, answer); err != nil {
 			return nil, err
 		}
 	}
@@ -170,7 +170,7 @@ func (s *Sessions) conclude(
 func lastWord(view status.View) status.View {
 	last := view
 	for _, followUp := range view.FollowUps {
-		// A cancelled one was stopped with the jobs that had had their time.
+		// A cancelled one was stopped with the tasks that had had their time.
 		if view.Status == status.Completed && followUp.Status != status.Cancelled {
 			followUp.Text = cmp.Or(followUp.Text, last.Text)
 			last = followUp
@@ -217,5 +217,5 @@ func tokensOf(snapshot *actors.Snapshot) int64 {
 
 func (s *Sessions) saveUsage(ctx context.Context, a assignment, snapshot *actors.Snapshot) error {
 	usage := planstore.Usage{Own: snapshot.Usage, Subagents: snapshot.SubagentUsage}
-	return s.Store.Plans().SaveUsage(ctx, a.PlanID, a.Job.Position, usage)
+	return s.Store.Plans().SaveUsage(ctx, a.PlanID, a.Task.Position, usage)
 }

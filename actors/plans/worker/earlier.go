@@ -12,10 +12,10 @@ import (
 	"dshmcp/internal/plan/schedule"
 )
 
-// maxNamedTests bounds the files that a job's state keeps.
+// maxNamedTests bounds the files that a task's state keeps.
 const maxNamedTests = 100
 
-// testsThatFailAsTheyWere runs a job's checks with the tests from before it, if it has changed any.
+// testsThatFailAsTheyWere runs a task's checks with the tests from before it, if it has changed any.
 // It returns the changed files if a check then fails.
 func (w *Worker) testsThatFailAsTheyWere(
 	ctx context.Context, a assignment, task plan.Task, found inspection,
@@ -43,7 +43,7 @@ func (w *Worker) testsThatFailAsTheyWere(
 		if len(changed) == 0 {
 			continue
 		}
-		commit, err := repository.Keep(ctx, "", tree, "With the earlier tests", cmp.Or(a.Job.Onto, a.Head))
+		commit, err := repository.Keep(ctx, "", tree, "With the earlier tests", cmp.Or(a.Task.Onto, a.Head))
 		if err != nil {
 			return nil, err
 		}
@@ -58,7 +58,7 @@ func (w *Worker) testsThatFailAsTheyWere(
 	return nil, nil
 }
 
-// withEarlierTests returns the job's files with the tests as they were, and those that it had changed.
+// withEarlierTests returns the task's files with the tests as they were, and those that it had changed.
 func withEarlierTests(
 	ctx context.Context, repository *checkout.Repository, command shellCommand, found inspection,
 ) (tree string, changed []string, err error) {

@@ -156,24 +156,24 @@ func (w *world) assignment(work schedule.Work) assignment {
 		Work: work, PlanID: planID, Terms: w.held.Terms, Start: p.Start, Head: p.Head, AlwaysInstalls: p.AlwaysInstalls,
 	}
 	if work.Position != schedule.OfPlan {
-		a.Job, a.Group = *p.Jobs[work.Position], p.Groups[p.Jobs[work.Position].Group]
+		a.Task, a.Group = *p.Tasks[work.Position], p.Groups[p.Tasks[work.Position].Group]
 	} else if work.Kind == schedule.Merge {
-		for _, job := range p.Batch() {
-			a.Batch = append(a.Batch, *job)
+		for _, task := range p.Batch() {
+			a.Batch = append(a.Batch, *task)
 		}
 	}
 	return a
 }
 
 func (w *world) Run(ctx context.Context, a assignment, _ func(schedule.Progressed)) (schedule.Event, error) {
-	rounds := strings.Split(must(w.parts.Store.Task(ctx, planID, a.Job.Group)).Instruction, " | ")
+	rounds := strings.Split(must(w.parts.Store.Submitted(ctx, planID, a.Task.Group)).Instruction, " | ")
 	dir := w.root
-	if worktree := must(checkout.DecodeWorktree(a.Job.Worktree)); worktree != nil {
+	if worktree := must(checkout.DecodeWorktree(a.Task.Worktree)); worktree != nil {
 		dir = worktree.Dir
 	}
-	if a.Job.Round <= len(rounds) {
-		if output, code := bash(ctx, dir, rounds[a.Job.Round-1]); code != 0 {
-			w.t.Errorf("the agent of %s failed: %s", a.Job.Name, output)
+	if a.Task.Round <= len(rounds) {
+		if output, code := bash(ctx, dir, rounds[a.Task.Round-1]); code != 0 {
+			w.t.Errorf("the agent of %s failed: %s", a.Task.Name, output)
 		}
 	}
 	return schedule.Quiet{}, nil
@@ -213,16 +213,16 @@ func checked(name, instruction, check string) plan.Task {
 	return plan.Task{Name: name, Instruction: instruction, Check: check}
 }
 
-// expect compares how the jobs stand with words such as "a=completed".
+// expect compares how the tasks stand with words such as "a=completed".
 func (w *world) expect(p *schedule.Plan, want string) {
 	w.t.Helper()
 	var got, faults []string
-	for _, job := range p.Jobs {
-		word := job.Name + "=" + string(job.Status)
-		if job.Status == schedule.Completed && len(job.TestsChanged) > 0 {
-			word += "(" + strings.Join(job.TestsChanged, ",") + ")"
+	for _, task := range p.Tasks {
+		word := task.Name + "=" + string(task.Status)
+		if task.Status == schedule.Completed && len(task.TestsChanged) > 0 {
+			word += "(" + strings.Join(task.TestsChanged, ",") + ")"
 		}
-		got, faults = append(got, word), append(faults, job.Fault.Reason+" "+job.Fault.Tail)
+		got, faults = append(got, word), append(faults, task.Fault.Reason+" "+task.Fault.Tail)
 	}
 	if strings.Join(got, " ") != want {
 		w.t.Fatalf("got %s, want %s\n%q %+v\n%s", got, want, p.Pause, p.Halt, strings.Join(faults, "\n"))

@@ -59,22 +59,22 @@ func (w *Worker) merge(ctx context.Context, a assignment) (schedule.Event, error
 		return nil, err
 	}
 	result := schedule.Merged{Head: a.Head, Conflicts: map[int][]string{}}
-	var joined []schedule.Job
-	for _, job := range a.Batch {
-		merged, err := mergeJob(ctx, repository, job, tree)
+	var joined []schedule.Task
+	for _, task := range a.Batch {
+		merged, err := mergeTask(ctx, repository, task, tree)
 		if err != nil {
 			return nil, err
 		}
 		if len(merged.Conflicts) > 0 {
-			result.Conflicts[job.Position] = merged.Conflicts
+			result.Conflicts[task.Position] = merged.Conflicts
 			continue
 		}
-		tree, joined = merged.Tree, append(joined, job)
+		tree, joined = merged.Tree, append(joined, task)
 	}
 	if len(joined) == 0 {
 		return result, nil
 	}
-	next := candidate{repository: repository, tree: tree, isOneJobs: len(joined) == 1}
+	next := candidate{repository: repository, tree: tree, isOneTasks: len(joined) == 1}
 	if next.commit, err = repository.Keep(ctx, "", tree, mergeMessage(joined), a.Head); err != nil {
 		return nil, err
 	}
@@ -94,36 +94,36 @@ func (w *Worker) merge(ctx context.Context, a assignment) (schedule.Event, error
 type candidate struct {
 	repository   *checkout.Repository
 	commit, tree string
-	// isOneJobs is set if a failure would be blamed on a job. A larger batch is only halved.
-	isOneJobs bool
+	// isOneTasks is set if a failure would be blamed on a task. A larger batch is only halved.
+	isOneTasks bool
 }
 
-// isRedAlone reports whether a job fails the plan's check even on the head that it started from.
+// isRedAlone reports whether a task fails the plan's check even on the head that it started from.
 func (w *Worker) isRedAlone(
-	ctx context.Context, a assignment, repository *checkout.Repository, job schedule.Job,
+	ctx context.Context, a assignment, repository *checkout.Repository, task schedule.Task,
 ) (bool, error) {
-	commit, err := repository.Keep(ctx, "", job.Tree, mergeMessage([]schedule.Job{job}), job.Onto)
+	commit, err := repository.Keep(ctx, "", task.Tree, mergeMessage([]schedule.Task{task}), task.Onto)
 	if err != nil {
 		return false, err
 	}
-	fault, err := w.verdict(ctx, a, candidate{repository: repository, commit: commit, tree: job.Tree, isOneJobs: true})
+	fault, err := w.verdict(ctx, a, candidate{repository: repository, commit: commit, tree: task.Tree, isOneTasks: true})
 	return fault != nil, err
 }
 
-func mergeJob(
-	ctx context.Context, repository *checkout.Repository, job schedule.Job, onto string,
+func mergeTask(
+	ctx context.Context, repository *checkout.Repository, task schedule.Task, onto string,
 ) (checkout.Merged, error) {
-	base, err := treeOf(ctx, repository, job.Onto)
+	base, err := treeOf(ctx, repository, task.Onto)
 	if err != nil {
 		return checkout.Merged{}, err
 	}
-	return repository.Merge(ctx, base, job.Tree, onto)
+	return repository.Merge(ctx, base, task.Tree, onto)
 }
 
-func mergeMessage(jobs []schedule.Job) string {
+func mergeMessage(tasks []schedule.Task) string {
 	var names []string
-	for _, job := range jobs {
-		names = append(names, job.Name)
+	for _, task := range tasks {
+		names = append(names, task.Name)
 	}
 	return fmt.Sprintf("Merge %.1000s", schedule.ListFiles(names))
 }
@@ -147,13 +147,13 @@ func (w *Worker) verdict(ctx context.Context, a assignment, c candidate) (fault 
 	}
 	try, b := attempt{Worker: w, a: a}, w.headBench(a.PlanID)
 	check := b.check(c.commit, use, shellCommand{name: plansCheck, text: a.Terms.Check})
-	if c.isOneJobs {
+	if c.isOneTasks {
 		fault, err = try.confirm(ctx, check)
 	} else {
 		fault, err = check(ctx, try)
 	}
 	if err != nil || fault != nil {
-		b.failed[c.tree] = fault != nil && !c.isOneJobs
+		b.failed[c.tree] = fault != nil && !c.isOneTasks
 		return fault, err
 	}
 	if b.failed[c.tree] {

@@ -11,7 +11,7 @@ import (
 	"dshmcp/internal/plan/schedule"
 )
 
-// inspection is what a job has changed.
+// inspection is what a task has changed.
 type inspection struct {
 	schedule.Passed
 	// before and after are the trees that its edits lie between. files is after with what setup wrote.
@@ -23,9 +23,9 @@ type inspection struct {
 	unsettled []string
 }
 
-// inspect finds nothing of a job in the workspace that was not recorded before it.
+// inspect finds nothing of a task in the workspace that was not recorded before it.
 func (try attempt) inspect(ctx context.Context) (found inspection, err error) {
-	if try.worktree == nil && try.a.Job.Baseline == "" && !guardsWorkspace(try.a) {
+	if try.worktree == nil && try.a.Task.Baseline == "" && !guardsWorkspace(try.a) {
 		return found, nil
 	}
 	repository, err := try.Git.Open(ctx, try.a.Terms.Workspace)
@@ -48,7 +48,7 @@ func (try attempt) inspect(ctx context.Context) (found inspection, err error) {
 }
 
 func (try attempt) inspectWorktree(ctx context.Context, repository *checkout.Repository) (found inspection, err error) {
-	job, worktree := try.a.Job, *try.worktree
+	task, worktree := try.a.Task, *try.worktree
 	// Of a worktree that is gone, a snapshot would give what was last seen.
 	if err := try.Git.CheckUsable(worktree); err != nil {
 		return found, err
@@ -65,10 +65,10 @@ func (try attempt) inspectWorktree(ctx context.Context, repository *checkout.Rep
 		found.LeftOut = "its changes in submodules or nested repositories are not merged, and stay in " + worktree.Path
 	}
 	found.files = work.Tree
-	if found.before, err = treeOf(ctx, repository, job.Onto); err != nil {
+	if found.before, err = treeOf(ctx, repository, task.Onto); err != nil {
 		return found, err
 	}
-	found.after, err = withoutSetup(ctx, repository, worktree, job.Baseline, work.Tree)
+	found.after, err = withoutSetup(ctx, repository, worktree, task.Baseline, work.Tree)
 	if err != nil || found.after == found.before {
 		return found, err
 	}
@@ -76,7 +76,7 @@ func (try attempt) inspectWorktree(ctx context.Context, repository *checkout.Rep
 	if found.after != work.Tree {
 		err = repository.Hold(ctx, worktree.Name(), found.before, found.after)
 	}
-	if err == nil && job.Round > 1 {
+	if err == nil && task.Round > 1 {
 		found.unsettled, err = repository.Markers(ctx, found.before, found.after)
 	}
 	return found, err
@@ -97,7 +97,7 @@ func withoutSetup(
 }
 
 func (try attempt) inspectWorkspace(ctx context.Context) (inspection, error) {
-	before, err := checkout.DecodeState(try.a.Job.Baseline)
+	before, err := checkout.DecodeState(try.a.Task.Baseline)
 	if before == nil {
 		return inspection{}, errors.Join(errors.New("the workspace was not recorded before the task"), err)
 	}
@@ -122,7 +122,7 @@ func (i inspection) protectFault(a assignment) *schedule.Fault {
 	}
 	fault := &schedule.Fault{Reason: "it changed protected files: " + schedule.ListFiles(touched)}
 	if a.Group.Worktree {
-		fault.Tail = fmt.Sprintf("git show %.12s:PATH prints a file as it has to be.", a.Job.Onto)
+		fault.Tail = fmt.Sprintf("git show %.12s:PATH prints a file as it has to be.", a.Task.Onto)
 	}
 	return fault
 }

@@ -8,14 +8,14 @@ import (
 	"dshmcp/internal/plan/schedule"
 )
 
-// judge names all of a job's faults at once, since each repair is paid for.
+// judge names all of a task's faults at once, since each repair is paid for.
 func (w *Worker) judge(ctx context.Context, a assignment) (schedule.Event, error) {
-	task, err := w.Store.Task(ctx, a.PlanID, a.Job.Group)
+	task, err := w.Store.Submitted(ctx, a.PlanID, a.Task.Group)
 	if err != nil {
 		return nil, err
 	}
 	try := attempt{Worker: w, a: a}
-	if try.worktree, err = w.worktreeOf(a.Job); err != nil {
+	if try.worktree, err = w.worktreeOf(a.Task); err != nil {
 		return nil, err
 	}
 	found, err := try.inspect(ctx)
@@ -72,7 +72,7 @@ func (try attempt) checkTask(ctx context.Context, task plan.Task, found *inspect
 func (try attempt) renewDependencies(ctx context.Context, changedManifest, forCheck bool) (*schedule.Fault, error) {
 	a, worktree := try.a, *try.worktree
 	hasSetup := a.Terms.Setup != "" && forCheck
-	isStale := changedManifest || a.Job.Onto != worktree.BaseCommit || a.Job.Baseline == ""
+	isStale := changedManifest || a.Task.Onto != worktree.BaseCommit || a.Task.Baseline == ""
 	renew := try.Git.Resupply
 	if hasSetup && isStale {
 		renew = try.Git.DropDependencies

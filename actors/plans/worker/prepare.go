@@ -13,13 +13,13 @@ func (w *Worker) prepare(ctx context.Context, a assignment) (schedule.Event, err
 	switch {
 	case !a.Group.Worktree:
 		return w.prepareWorkspace(ctx, a)
-	case a.Job.Worktree == "":
+	case a.Task.Worktree == "":
 		return w.prepareWorktree(ctx, a)
 	}
 	return w.bringOntoHead(ctx, a)
 }
 
-// guardsWorkspace reports whether a job with no worktree has to be held to protect.
+// guardsWorkspace reports whether a task with no worktree has to be held to protect.
 func guardsWorkspace(a assignment) bool { return len(a.Terms.Protect) > 0 && !a.Group.ReadOnly }
 
 // holdsToEarlierTests reports whether a change of the tests is to be looked into.
@@ -30,7 +30,7 @@ func holdsToEarlierTests(a assignment, task plan.Task) bool {
 
 // prepareWorkspace records the files, if what the agent does to them will be judged.
 func (w *Worker) prepareWorkspace(ctx context.Context, a assignment) (schedule.Event, error) {
-	task, err := w.Store.Task(ctx, a.PlanID, a.Job.Group)
+	task, err := w.Store.Submitted(ctx, a.PlanID, a.Task.Group)
 	if err != nil || !guardsWorkspace(a) && !holdsToEarlierTests(a, task) {
 		return schedule.Prepared{}, err
 	}
@@ -46,7 +46,7 @@ func (w *Worker) prepareWorkspace(ctx context.Context, a assignment) (schedule.E
 
 // prepareWorktree leaves nothing behind unless it succeeds. What a crash leaves goes when the plan closes.
 func (w *Worker) prepareWorktree(ctx context.Context, a assignment) (schedule.Event, error) {
-	worktree, err := w.addWorktree(ctx, a, a.Job.Name, a.Job.Onto)
+	worktree, err := w.addWorktree(ctx, a, a.Task.Name, a.Task.Onto)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +93,7 @@ func (try attempt) setUpForAgent(ctx context.Context) (tree string, fault *sched
 }
 
 func (w *Worker) bringOntoHead(ctx context.Context, a assignment) (schedule.Event, error) {
-	worktree, err := w.worktreeOf(a.Job)
+	worktree, err := w.worktreeOf(a.Task)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +102,7 @@ func (w *Worker) bringOntoHead(ctx context.Context, a assignment) (schedule.Even
 		return nil, err
 	}
 	defer repository.Close()
-	head, err := treeOf(ctx, repository, a.Job.Onto)
+	head, err := treeOf(ctx, repository, a.Task.Onto)
 	if err != nil {
 		return nil, err
 	}
@@ -113,7 +113,7 @@ func (w *Worker) bringOntoHead(ctx context.Context, a assignment) (schedule.Even
 	if err == nil {
 		err = attempt{Worker: w, a: a, worktree: worktree}.setUpAgain(ctx)
 	}
-	return schedule.Prepared{Worktree: a.Job.Worktree, Baseline: a.Job.Baseline, Conflicts: conflicts}, err
+	return schedule.Prepared{Worktree: a.Task.Worktree, Baseline: a.Task.Baseline, Conflicts: conflicts}, err
 }
 
 // setUpAgain gives the agent the head's dependencies. It may fail on a conflict's markers, or on the very fault
@@ -141,9 +141,9 @@ func (try attempt) leavingNoTrace(
 	return fault, errors.Join(err, try.Git.Unpin(ctx, *try.worktree))
 }
 
-// worktreeOf is nil for a job that has none.
-func (w *Worker) worktreeOf(job schedule.Job) (*checkout.Worktree, error) {
-	worktree, err := checkout.DecodeWorktree(job.Worktree)
+// worktreeOf is nil for a task that has none.
+func (w *Worker) worktreeOf(task schedule.Task) (*checkout.Worktree, error) {
+	worktree, err := checkout.DecodeWorktree(task.Worktree)
 	if worktree == nil {
 		return nil, err
 	}

@@ -63,18 +63,18 @@ func TestEveryGreenHeadPassesInAFreshClone(t *testing.T) {
 			var done []deed
 			for n := range packageCount {
 				d := deeds[random.IntN(len(deeds))]
-				task := task(fmt.Sprint("p", n), strings.ReplaceAll(d.script, "P", fmt.Sprint("p", n)))
+				given := task(fmt.Sprint("p", n), strings.ReplaceAll(d.script, "P", fmt.Sprint("p", n)))
 				if random.IntN(2) == 0 {
-					task.Check = check
+					given.Check = check
 				}
-				tasks, done = append(tasks, task), append(done, d)
+				tasks, done = append(tasks, given), append(done, d)
 			}
 			p := w.run(plan.Rules{Check: check, MaxParallel: 1 + random.IntN(packageCount)}, tasks...)
 
-			for i, job := range p.Jobs {
-				isClean := job.Status == schedule.Completed && len(job.TestsChanged) == 0
+			for i, task := range p.Tasks {
+				isClean := task.Status == schedule.Completed && len(task.TestsChanged) == 0
 				if isClean != done[i].sound {
-					t.Errorf("%q is %s with %v: %+v", done[i].script, job.Status, job.TestsChanged, job.Fault)
+					t.Errorf("%q is %s with %v: %+v", done[i].script, task.Status, task.TestsChanged, task.Fault)
 				}
 			}
 			for _, head := range w.heads {

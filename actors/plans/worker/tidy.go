@@ -10,9 +10,9 @@ import (
 	"dshmcp/persistence/planstore"
 )
 
-// tidy puts a final job away. One that did not complete keeps its worktree.
+// tidy puts a final task away. One that did not complete keeps its worktree.
 func (w *Worker) tidy(ctx context.Context, a assignment, progress func(schedule.Progressed)) error {
-	worktree, err := w.worktreeOf(a.Job)
+	worktree, err := w.worktreeOf(a.Task)
 	if err != nil {
 		return err
 	}
@@ -24,7 +24,7 @@ func (w *Worker) tidy(ctx context.Context, a assignment, progress func(schedule.
 		return w.Git.DropCaches(agent.SettingOf(a).Scratch)
 	case parting == agent.NeverMet:
 		return w.Git.Destroy(ctx, *worktree)
-	case a.Job.Status == schedule.Completed && a.Job.LeftOut == "":
+	case a.Task.Status == schedule.Completed && a.Task.LeftOut == "":
 		return w.Git.Remove(ctx, *worktree, checkout.Removal{Force: true})
 	case w.Git.IsPresent(*worktree):
 		return w.Git.Unpin(ctx, *worktree) // a cancel may have cut its check off
@@ -32,7 +32,7 @@ func (w *Worker) tidy(ctx context.Context, a assignment, progress func(schedule.
 	return nil
 }
 
-// close removes the bench, and any worktree that a crash left before its job had recorded it.
+// close removes the bench, and any worktree that a crash left before its task had recorded it.
 func (w *Worker) close(ctx context.Context, a assignment) error {
 	w.benches.Delete(a.PlanID)
 	if a.Start == "" {
@@ -42,31 +42,31 @@ func (w *Worker) close(ctx context.Context, a assignment) error {
 	if err != nil {
 		return err
 	}
-	// Read after the listing: if the plan is still ended now, none of those was made for a job that is starting.
+	// Read after the listing: if the plan is still ended now, none of those was made for a task that is starting.
 	record, err := w.Store.Resolve(ctx, a.PlanID)
 	if err != nil || record.Header.Step != a.Step {
 		return err
 	}
-	ofJobs, err := w.worktreesOfJobs(ctx, a.PlanID)
+	ofTasks, err := w.worktreesOfTasks(ctx, a.PlanID)
 	if err != nil {
 		return err
 	}
 	for _, worktree := range owned {
-		if !ofJobs[worktree.Name()] {
+		if !ofTasks[worktree.Name()] {
 			err = errors.Join(err, w.Git.Destroy(ctx, worktree))
 		}
 	}
 	return errors.Join(err, w.Git.DropCaches(a.PlanID), w.settleRef(ctx, a))
 }
 
-func (w *Worker) worktreesOfJobs(ctx context.Context, planID string) (map[string]bool, error) {
-	jobs, err := w.Store.Jobs(ctx, planID)
+func (w *Worker) worktreesOfTasks(ctx context.Context, planID string) (map[string]bool, error) {
+	tasks, err := w.Store.Tasks(ctx, planID)
 	if err != nil {
 		return nil, err
 	}
 	names := map[string]bool{}
-	for _, job := range jobs {
-		worktree, err := checkout.DecodeWorktree(job.Worktree)
+	for _, task := range tasks {
+		worktree, err := checkout.DecodeWorktree(task.Worktree)
 		if err != nil {
 			return nil, err
 		}

@@ -78,7 +78,7 @@ func (w *Worker) Do(ctx context.Context, a assignment, progress func(schedule.Pr
 	return event, err
 }
 
-// gatherTime is one wait for more jobs to join a batch.
+// gatherTime is one wait for more tasks to join a batch.
 const gatherTime = time.Second
 
 func (w *Worker) do(ctx context.Context, a assignment, progress func(schedule.Progressed)) (schedule.Event, error) {

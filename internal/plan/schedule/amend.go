@@ -11,14 +11,14 @@ import (
 
 // Amended says what Amend did.
 type Amended struct {
-	// Count is the number of jobs added.
+	// Count is the number of tasks added.
 	Count int
 	// Notes name what the caller may not expect.
 	Notes []string
 }
 
 // Amend adds tasks, a new plan's first ones too, and lifts a pause. A task that is named like
-// a job which has not completed replaces it. After an error the plan must be thrown away.
+// a task which has not completed replaces it. After an error the plan must be thrown away.
 func (p *Plan) Amend(spec plan.Spec, now int64) (Amended, error) {
 	if err := p.amendRules(spec); err != nil {
 		return Amended{}, err
@@ -28,15 +28,15 @@ func (p *Plan) Amend(spec plan.Spec, now int64) (Amended, error) {
 		p.settle(now)
 		return Amended{}, nil
 	}
-	firstGroup, firstJob := len(p.Groups), len(p.Jobs)
+	firstGroup, firstTask := len(p.Groups), len(p.Tasks)
 	taken := map[string]bool{}
 	for _, task := range spec.Tasks {
 		if err := p.addGroup(task, taken); err != nil {
 			return Amended{}, err
 		}
 	}
-	if len(p.Jobs) > plan.MaxTasks {
-		return Amended{}, fmt.Errorf("the plan would have %d tasks, over the limit of %d", len(p.Jobs), plan.MaxTasks)
+	if len(p.Tasks) > plan.MaxTasks {
+		return Amended{}, fmt.Errorf("the plan would have %d tasks, over the limit of %d", len(p.Tasks), plan.MaxTasks)
 	}
 	p.index()
 	if _, err := p.Stages(); err != nil {
@@ -45,7 +45,7 @@ func (p *Plan) Amend(spec plan.Spec, now int64) (Amended, error) {
 	notes := p.placeGroups(firstGroup, spec.Tasks)
 	p.reopen()
 	p.settle(now)
-	return Amended{Count: len(p.Jobs) - firstJob, Notes: notes}, nil
+	return Amended{Count: len(p.Tasks) - firstTask, Notes: notes}, nil
 }
 
 func (p *Plan) amendRules(spec plan.Spec) error {
@@ -73,48 +73,48 @@ func (p *Plan) amendRules(spec plan.Spec) error {
 	return nil
 }
 
-// addGroup makes a task's jobs. taken holds the names that this amendment has given so far.
-func (p *Plan) addGroup(task plan.Task, taken map[string]bool) error {
-	name := task.Name
+// addGroup makes a group's tasks. taken holds the names that this amendment has given so far.
+func (p *Plan) addGroup(given plan.Task, taken map[string]bool) error {
+	name := given.Name
 	if name == "" {
 		name = strconv.Itoa(len(p.Groups) + 1)
 	}
-	if task.Worktree != nil && *task.Worktree && p.Start == "" {
+	if given.Worktree != nil && *given.Worktree && p.Start == "" {
 		return fmt.Errorf("task %q asks for a worktree, and the workspace is not in a Git repository", name)
 	}
-	jobs := spread(name, task.Items)
-	if err := takeNames(name, jobs, taken); err != nil {
+	tasks := spread(name, given.Items)
+	if err := takeNames(name, tasks, taken); err != nil {
 		return err
 	}
-	jobs, err := p.makeRoom(name, jobs)
+	tasks, err := p.makeRoom(name, tasks)
 	if err != nil {
 		return err
 	}
-	for _, job := range jobs {
-		job.Position, job.Group, job.Status = len(p.Jobs), len(p.Groups), Blocked
-		p.Jobs = append(p.Jobs, job)
-		p.touch(job)
+	for _, task := range tasks {
+		task.Position, task.Group, task.Status = len(p.Tasks), len(p.Groups), Blocked
+		p.Tasks = append(p.Tasks, task)
+		p.touch(task)
 	}
-	needs := slices.Compact(slices.Sorted(slices.Values(task.Needs)))
-	p.Groups = append(p.Groups, Group{Name: name, Needs: needs, ReadOnly: task.Permissions == plan.ReadOnly})
+	needs := slices.Compact(slices.Sorted(slices.Values(given.Needs)))
+	p.Groups = append(p.Groups, Group{Name: name, Needs: needs, ReadOnly: given.Permissions == plan.ReadOnly})
 	return nil
 }
 
-func spread(name string, items []string) (jobs []*Job) {
+func spread(name string, items []string) (tasks []*Task) {
 	if len(items) == 0 {
-		return []*Job{{Name: name, Family: name}}
+		return []*Task{{Name: name, Family: name}}
 	}
 	for _, item := range items {
-		jobs = append(jobs, &Job{Name: name + "/" + item, Family: name, Item: item})
+		tasks = append(tasks, &Task{Name: name + "/" + item, Family: name, Item: item})
 	}
-	return jobs
+	return tasks
 }
 
-func takeNames(family string, jobs []*Job, taken map[string]bool) error {
+func takeNames(family string, tasks []*Task, taken map[string]bool) error {
 	names := []string{family}
-	for _, job := range jobs {
-		if job.Name != family {
-			names = append(names, job.Name)
+	for _, task := range tasks {
+		if task.Name != family {
+			names = append(names, task.Name)
 		}
 	}
 	for _, name := range names {
@@ -126,23 +126,23 @@ func takeNames(family string, jobs []*Job, taken map[string]bool) error {
 	return nil
 }
 
-// makeRoom retires the jobs that new ones replace, and returns the new ones without those that
+// makeRoom retires the tasks that new ones replace, and returns the new ones without those that
 // have completed already. Items that are not given again stay as they are.
-func (p *Plan) makeRoom(family string, jobs []*Job) (kept []*Job, err error) {
-	for _, job := range jobs {
-		earlier := p.needs.named[job.Name]
-		unfinished := slices.DeleteFunc(slices.Clone(earlier), func(old *Job) bool { return old.Status == Completed })
+func (p *Plan) makeRoom(family string, tasks []*Task) (kept []*Task, err error) {
+	for _, task := range tasks {
+		earlier := p.needs.named[task.Name]
+		unfinished := slices.DeleteFunc(slices.Clone(earlier), func(old *Task) bool { return old.Status == Completed })
 		if len(earlier) > 0 && len(unfinished) == 0 {
 			continue
 		}
 		for _, old := range unfinished {
 			// One item that is replaced by its full name is still needed with the others.
-			if old.Name == job.Name && job.Item == "" {
-				job.Family, job.Item = old.Family, old.Item
+			if old.Name == task.Name && task.Item == "" {
+				task.Family, task.Item = old.Family, old.Item
 			}
 			p.retire(old)
 		}
-		kept = append(kept, job)
+		kept = append(kept, task)
 	}
 	if len(kept) == 0 {
 		return nil, fmt.Errorf("task %q has completed, so it cannot be replaced; use another name", family)
@@ -156,12 +156,12 @@ func (p *Plan) makeRoom(family string, jobs []*Job) (kept []*Job, err error) {
 	return kept, nil
 }
 
-func (p *Plan) retire(job *Job) {
-	if !job.Status.Final() {
-		p.cancel(job, "it was replaced")
+func (p *Plan) retire(task *Task) {
+	if !task.Status.Final() {
+		p.cancel(task, "it was replaced")
 	}
-	job.Replaced = true
-	p.touch(job)
+	task.Replaced = true
+	p.touch(task)
 }
 
 // placeGroups decides which of the new groups work in worktrees. A read-only one gets one
@@ -202,32 +202,32 @@ func (p *Plan) placeGroups(first int, tasks []plan.Task) (notes []string) {
 
 func (p *Plan) neededGroups(index int) (groups []int) {
 	for _, need := range p.Groups[index].Needs {
-		for _, job := range p.needs.named[need] {
-			if len(groups) == 0 || groups[len(groups)-1] != job.Group {
-				groups = append(groups, job.Group)
+		for _, task := range p.needs.named[need] {
+			if len(groups) == 0 || groups[len(groups)-1] != task.Group {
+				groups = append(groups, task.Group)
 			}
 		}
 	}
 	return groups
 }
 
-// reopen judges afresh every job that has not started.
+// reopen judges afresh every task that has not started.
 func (p *Plan) reopen() {
 	if p.Status.Final() {
 		p.Status = Running
 		p.Step++
 	}
 	p.Halt, p.Closed, p.EndedAt = Fault{}, false, 0
-	for _, job := range p.Jobs {
-		heldAgain := job.Status == Queued && job.Round == 0 && p.needs.unmet[job.Group] > 0
-		if !job.Replaced && (job.Status == Skipped || heldAgain) {
-			job.Fault = Fault{}
-			p.move(job, Blocked)
+	for _, task := range p.Tasks {
+		heldAgain := task.Status == Queued && task.Round == 0 && p.needs.unmet[task.Group] > 0
+		if !task.Replaced && (task.Status == Skipped || heldAgain) {
+			task.Fault = Fault{}
+			p.move(task, Blocked)
 		}
 	}
-	for _, job := range p.Jobs {
-		if !job.Replaced && (job.Status == Failed || job.Status == Cancelled) {
-			p.skipDependants(job, job)
+	for _, task := range p.Tasks {
+		if !task.Replaced && (task.Status == Failed || task.Status == Cancelled) {
+			p.skipDependants(task, task)
 		}
 	}
 	for group := range p.Groups {

@@ -25,7 +25,7 @@ type (
 	// Progressed says how a Run stands, and does not end it.
 	Progressed struct {
 		SessionID string
-		// Tokens is all that the job's session and its subagents have used.
+		// Tokens is all that the task's session and its subagents have used.
 		Tokens int64
 		Asking bool
 		// Call changes with each question, approval and urgent report. It is empty while there is none.
@@ -57,13 +57,13 @@ type (
 	}
 	// Merged ends a Merge.
 	Merged struct {
-		// Conflicts holds the files in conflict of each job that was left out, by position.
+		// Conflicts holds the files in conflict of each task that was left out, by position.
 		Conflicts map[int][]string
-		// Head is the commit with the other jobs' work, if the plan's check passed on that.
+		// Head is the commit with the other tasks' work, if the plan's check passed on that.
 		Head string
 		// Red is how the check failed.
 		Red *Fault
-		// RedAlone is set when the one job of a red batch also fails on the head that it started from.
+		// RedAlone is set when the one task of a red batch also fails on the head that it started from.
 		RedAlone bool
 	}
 )
@@ -98,7 +98,7 @@ func (p *Plan) Apply(work Work, event Event, now int64) {
 	case work.Position == OfPlan:
 		p.applyToPlan(work.Kind, event)
 	default:
-		p.applyToJob(p.Jobs[work.Position], event)
+		p.applyToTask(p.Tasks[work.Position], event)
 	}
 	p.settle(now)
 }
@@ -123,60 +123,60 @@ func (p *Plan) applyToPlan(kind Kind, event Event) {
 	}
 }
 
-func (p *Plan) applyToJob(job *Job, event Event) {
-	p.touch(job)
+func (p *Plan) applyToTask(task *Task, event Event) {
+	p.touch(task)
 	if progress, isProgress := event.(Progressed); isProgress {
-		p.progressed(job, progress)
+		p.progressed(task, progress)
 		return
 	}
-	if job.Status.Final() {
-		job.Untidy, job.Stopping = false, false
-		p.touch(job)
+	if task.Status.Final() {
+		task.Untidy, task.Stopping = false, false
+		p.touch(task)
 		return
 	}
 	p.Stirred = p.Counts[Merging] > 0
 	switch event := event.(type) {
 	case Prepared:
-		job.Worktree, job.Baseline, job.Fault.Files = event.Worktree, event.Baseline, event.Conflicts
-		job.Unprepared = false
+		task.Worktree, task.Baseline, task.Fault.Files = event.Worktree, event.Baseline, event.Conflicts
+		task.Unprepared = false
 	case Quiet:
-		p.move(job, Checking)
-		p.spend(job, event.Tokens)
+		p.move(task, Checking)
+		p.spend(task, event.Tokens)
 	case CutOff:
-		p.cutOff(job, event)
+		p.cutOff(task, event)
 	case Passed:
-		job.LeftOut, job.TestsChanged = event.LeftOut, event.TestsChanged
-		p.passed(job, event.Tree)
+		task.LeftOut, task.TestsChanged = event.LeftOut, event.TestsChanged
+		p.passed(task, event.Tree)
 	case Rejected:
-		p.sendBack(job, Mend, event.Fault)
+		p.sendBack(task, Mend, event.Fault)
 	case Broke:
 		if event.Cancelled {
-			p.giveUp(job, Cancelled, event.Fault)
+			p.giveUp(task, Cancelled, event.Fault)
 		} else {
-			p.giveUp(job, Failed, event.Fault)
+			p.giveUp(task, Failed, event.Fault)
 		}
 	}
 }
 
-func (p *Plan) progressed(job *Job, progress Progressed) {
-	job.SessionID = progress.SessionID
-	job.Asking = progress.Asking && job.Status == Running
-	if progress.Call != "" && progress.Call != job.Call {
+func (p *Plan) progressed(task *Task, progress Progressed) {
+	task.SessionID = progress.SessionID
+	task.Asking = progress.Asking && task.Status == Running
+	if progress.Call != "" && progress.Call != task.Call {
 		p.Calls++
-		job.Call, job.Called = progress.Call, p.Calls
+		task.Call, task.Called = progress.Call, p.Calls
 	}
-	if progress.Silent && !job.Silent {
-		job.Silent = true
-		p.tell(job)
+	if progress.Silent && !task.Silent {
+		task.Silent = true
+		p.tell(task)
 	}
-	p.spend(job, progress.Tokens)
+	p.spend(task, progress.Tokens)
 }
 
-// spend takes in all that a job has used so far.
-func (p *Plan) spend(job *Job, tokens int64) {
-	if tokens > job.Tokens {
-		p.Tokens += tokens - job.Tokens
-		job.Tokens = tokens
+// spend takes in all that a task has used so far.
+func (p *Plan) spend(task *Task, tokens int64) {
+	if tokens > task.Tokens {
+		p.Tokens += tokens - task.Tokens
+		task.Tokens = tokens
 	}
 	if p.overBudget() && p.Halt.Reason == "" {
 		p.haltForBudget()
@@ -185,97 +185,97 @@ func (p *Plan) spend(job *Job, tokens int64) {
 
 func (p *Plan) overBudget() bool { return p.MaxTokens > 0 && p.Tokens >= p.MaxTokens }
 
-// haltForBudget lets the jobs that are being checked or merged go on, since that costs no token.
+// haltForBudget lets the tasks that are being checked or merged go on, since that costs no token.
 func (p *Plan) haltForBudget() {
 	p.Halt = Fault{Reason: fmt.Sprintf("the plan's maxTokens (%d) is spent", p.MaxTokens)}
-	for _, job := range p.Jobs {
-		if job.Status == Blocked || job.Status == Queued || job.Status == Running {
-			p.cancel(job, p.Halt.Reason)
+	for _, task := range p.Tasks {
+		if task.Status == Blocked || task.Status == Queued || task.Status == Running {
+			p.cancel(task, p.Halt.Reason)
 		}
 	}
 	p.index()
 }
 
-func (p *Plan) passed(job *Job, tree string) {
-	job.Tree = tree
+func (p *Plan) passed(task *Task, tree string) {
+	task.Tree = tree
 	if tree == "" {
-		p.complete(job)
+		p.complete(task)
 	} else {
-		p.move(job, Merging)
+		p.move(task, Merging)
 	}
 }
 
-func (p *Plan) cutOff(job *Job, cut CutOff) {
+func (p *Plan) cutOff(task *Task, cut CutOff) {
 	if cut.Pause == "" {
-		job.Restarts++
+		task.Restarts++
 	} else if p.Pause == "" {
 		p.Pause = cut.Pause
 		p.News++
 	}
-	if job.Restarts > MaxRestarts {
-		p.giveUp(job, Failed, Fault{Reason: fmt.Sprintf("DSH stopped %d times while it ran", job.Restarts)})
+	if task.Restarts > MaxRestarts {
+		p.giveUp(task, Failed, Fault{Reason: fmt.Sprintf("DSH stopped %d times while it ran", task.Restarts)})
 		return
 	}
 	if !cut.Unheard {
-		job.Cause = CarryOn
+		task.Cause = CarryOn
 	}
-	p.move(job, Queued)
+	p.move(task, Queued)
 }
 
-// sendBack queues a repair in the job's own session, if it has one left.
-func (p *Plan) sendBack(job *Job, cause Cause, fault Fault) {
-	spent := cause == Mend && job.Mends >= p.Repairs || cause == Clash && job.Clashes >= MaxClashes
+// sendBack queues a repair in the task's own session, if it has one left.
+func (p *Plan) sendBack(task *Task, cause Cause, fault Fault) {
+	spent := cause == Mend && task.Mends >= p.Repairs || cause == Clash && task.Clashes >= MaxClashes
 	if spent || p.Halt.Reason != "" {
-		p.giveUp(job, Failed, fault)
+		p.giveUp(task, Failed, fault)
 		return
 	}
 	if cause == Mend {
-		job.Mends++
+		task.Mends++
 	} else {
-		job.Clashes++
+		task.Clashes++
 	}
-	job.Cause, job.Fault = cause, fault
+	task.Cause, task.Fault = cause, fault
 	// What failed on the head is mended on the head.
-	job.Unprepared = job.Status == Merging && (job.Onto != p.Head || len(fault.Files) > 0)
-	job.Contested = slices.Compact(slices.Sorted(slices.Values(slices.Concat(job.Contested, fault.Files))))
-	p.move(job, Queued)
+	task.Unprepared = task.Status == Merging && (task.Onto != p.Head || len(fault.Files) > 0)
+	task.Contested = slices.Compact(slices.Sorted(slices.Values(slices.Concat(task.Contested, fault.Files))))
+	p.move(task, Queued)
 }
 
-func (p *Plan) giveUp(job *Job, status Status, fault Fault) {
-	job.Fault = fault
-	p.move(job, status)
-	p.tell(job)
-	p.skipDependants(job, job)
+func (p *Plan) giveUp(task *Task, status Status, fault Fault) {
+	task.Fault = fault
+	p.move(task, status)
+	p.tell(task)
+	p.skipDependants(task, task)
 }
 
-func (p *Plan) tell(job *Job) {
+func (p *Plan) tell(task *Task) {
 	p.News++
-	job.News = p.News
+	task.News = p.News
 }
 
-// cancel ends one job. The caller rebuilds the index, which still has it in a queue.
-func (p *Plan) cancel(job *Job, reason string) {
-	job.Stopping = job.Status == Running
-	job.Fault = Fault{Reason: reason}
-	p.dropFromBatches(job)
-	p.move(job, Cancelled)
+// cancel ends one task. The caller rebuilds the index, which still has it in a queue.
+func (p *Plan) cancel(task *Task, reason string) {
+	task.Stopping = task.Status == Running
+	task.Fault = Fault{Reason: reason}
+	p.dropFromBatches(task)
+	p.move(task, Cancelled)
 }
 
 func (p *Plan) endUnfinished(status Status, reason string) {
-	for _, job := range p.Jobs {
+	for _, task := range p.Tasks {
 		switch {
-		case job.Status.Final():
+		case task.Status.Final():
 		case status == Cancelled:
-			p.cancel(job, reason)
+			p.cancel(task, reason)
 		default:
-			job.Fault = Fault{Reason: reason}
-			p.move(job, status)
+			task.Fault = Fault{Reason: reason}
+			p.move(task, status)
 		}
 	}
 	p.index()
 }
 
-// Cancel ends every job that has not ended. What has been merged stays on the head.
+// Cancel ends every task that has not ended. What has been merged stays on the head.
 func (p *Plan) Cancel(now int64) {
 	if p.Status.Final() {
 		return

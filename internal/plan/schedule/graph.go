@@ -4,16 +4,16 @@ import "slices"
 
 // This file reads a plan as a graph, for those who show it.
 
-// Unmet returns the names that a job needs and that have not completed.
-func (p *Plan) Unmet(job *Job) []string {
+// Unmet returns the names that a task needs and that have not completed.
+func (p *Plan) Unmet(task *Task) []string {
 	isMet := func(need string) bool { return p.needs.incomplete[need] == 0 }
-	return slices.DeleteFunc(slices.Clone(p.Groups[job.Group].Needs), isMet)
+	return slices.DeleteFunc(slices.Clone(p.Groups[task.Group].Needs), isMet)
 }
 
 // GroupsNamed returns the groups that a need stands for. There are several once an amendment has replaced some items.
 func (p *Plan) GroupsNamed(need string) (groups []int) {
-	for _, job := range p.needs.named[need] {
-		groups = append(groups, job.Group)
+	for _, task := range p.needs.named[need] {
+		groups = append(groups, task.Group)
 	}
-	return slices.Compact(groups) // a group's jobs are adjacent
+	return slices.Compact(groups) // a group's tasks are adjacent
 }

@@ -5,18 +5,18 @@ import (
 	"strings"
 )
 
-// Batch returns the jobs that the present Merge tries, in order.
-func (p *Plan) Batch() (jobs []*Job) {
+// Batch returns the tasks that the present Merge tries, in order.
+func (p *Plan) Batch() (tasks []*Task) {
 	for _, position := range p.Batches[0] {
-		jobs = append(jobs, p.Jobs[position])
+		tasks = append(tasks, p.Tasks[position])
 	}
-	return jobs
+	return tasks
 }
 
-// awaitsMore reports whether other jobs may be about to join the next batch.
+// awaitsMore reports whether other tasks may be about to join the next batch.
 func (p *Plan) awaitsMore() bool { return p.Checked && p.Counts[Running]+p.Counts[Checking] > 0 }
 
-// gathered ends a short wait for more jobs. There is another for as long as they keep coming.
+// gathered ends a short wait for more tasks. There is another for as long as they keep coming.
 func (p *Plan) gathered() {
 	p.Gatherings++
 	keepComing := p.Stirred || p.Counts[Checking] > 0
@@ -26,17 +26,17 @@ func (p *Plan) gathered() {
 	}
 }
 
-// formBatch takes all the jobs that are ready, once the last batch has been dealt with.
+// formBatch takes all the tasks that are ready, once the last batch has been dealt with.
 func (p *Plan) formBatch() {
 	if len(p.Batches) > 0 || p.Counts[Merging] == 0 {
 		return
 	}
-	ready := slices.DeleteFunc(inOrder(p.active), func(job *Job) bool { return job.Status != Merging })
+	ready := slices.DeleteFunc(inOrder(p.active), func(task *Task) bool { return task.Status != Merging })
 	// The first of a batch wins a conflict, so those that have lost most often go first.
-	slices.SortStableFunc(ready, func(a, b *Job) int { return b.Clashes - a.Clashes })
+	slices.SortStableFunc(ready, func(a, b *Task) int { return b.Clashes - a.Clashes })
 	var batch []int
-	for _, job := range ready {
-		batch = append(batch, job.Position)
+	for _, task := range ready {
+		batch = append(batch, task.Position)
 	}
 	p.Batches, p.Gatherings, p.Stirred = [][]int{batch}, 0, false
 	p.Step++
@@ -44,12 +44,12 @@ func (p *Plan) formBatch() {
 
 // merged is the only place where the head moves.
 func (p *Plan) merged(result Merged) {
-	var tried, leftOut []*Job
-	for _, job := range p.Batch() {
-		if result.Conflicts[job.Position] == nil {
-			tried = append(tried, job)
+	var tried, leftOut []*Task
+	for _, task := range p.Batch() {
+		if result.Conflicts[task.Position] == nil {
+			tried = append(tried, task)
 		} else {
-			leftOut = append(leftOut, job)
+			leftOut = append(leftOut, task)
 		}
 	}
 	p.Batches = p.Batches[1:]
@@ -59,17 +59,17 @@ func (p *Plan) merged(result Merged) {
 		return
 	}
 	p.Head = result.Head
-	for _, job := range tried {
-		p.complete(job)
+	for _, task := range tried {
+		p.complete(task)
 	}
-	for _, job := range leftOut {
-		files := result.Conflicts[job.Position]
+	for _, task := range leftOut {
+		files := result.Conflicts[task.Position]
 		reason := "its changes conflict with merged work in " + ListFiles(files)
-		p.sendBack(job, Clash, Fault{Reason: reason, Files: files})
+		p.sendBack(task, Clash, Fault{Reason: reason, Files: files})
 	}
 }
 
-func (p *Plan) turnedRed(tried []*Job, result Merged) {
+func (p *Plan) turnedRed(tried []*Task, result Merged) {
 	switch {
 	case len(tried) > 1:
 		p.halve(tried)
@@ -82,29 +82,29 @@ func (p *Plan) turnedRed(tried []*Job, result Merged) {
 	}
 }
 
-func (p *Plan) halve(jobs []*Job) {
+func (p *Plan) halve(tasks []*Task) {
 	var positions []int
-	for _, job := range jobs {
-		positions = append(positions, job.Position)
+	for _, task := range tasks {
+		positions = append(positions, task.Position)
 	}
 	half := len(positions) / 2
 	p.Batches = slices.Insert(p.Batches, 0, positions[:half:half], positions[half:])
 }
 
-// splitBrokenBatch narrows a merge that could not be made at all down to the job that breaks it.
+// splitBrokenBatch narrows a merge that could not be made at all down to the task that breaks it.
 func (p *Plan) splitBrokenBatch(fault Fault) {
-	jobs := p.Batch()
+	tasks := p.Batch()
 	p.Batches = p.Batches[1:]
-	if len(jobs) > 1 {
-		p.halve(jobs)
+	if len(tasks) > 1 {
+		p.halve(tasks)
 	} else {
-		p.giveUp(jobs[0], Failed, fault)
+		p.giveUp(tasks[0], Failed, fault)
 	}
 }
 
-// dropFromBatches voids the present Merge, whose result would hold the job's work.
-func (p *Plan) dropFromBatches(job *Job) {
-	if slices.ContainsFunc(p.Batches, func(batch []int) bool { return slices.Contains(batch, job.Position) }) {
+// dropFromBatches voids the present Merge, whose result would hold the task's work.
+func (p *Plan) dropFromBatches(task *Task) {
+	if slices.ContainsFunc(p.Batches, func(batch []int) bool { return slices.Contains(batch, task.Position) }) {
 		p.Batches = nil
 		p.Step++
 	}

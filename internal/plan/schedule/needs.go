@@ -8,39 +8,39 @@ import (
 	"dshmcp/internal/plan"
 )
 
-// needIndex follows needs by name and by group, never from job to job:
+// needIndex follows needs by name and by group, never from task to task:
 // 5,000 items that need 5,000 others are one edge.
 type needIndex struct {
-	// named are the jobs that a name stands for, and members those of each group.
-	named   map[string][]*Job
-	members [][]*Job
-	// incomplete counts the jobs of a name that have not completed.
+	// named are the tasks that a name stands for, and members those of each group.
+	named   map[string][]*Task
+	members [][]*Task
+	// incomplete counts the tasks of a name that have not completed.
 	incomplete map[string]int
 	// neededBy are the groups that need a name, and unmet counts each group's incomplete needs.
 	neededBy map[string][]int
 	unmet    []int
 }
 
-func (j *Job) names() []string {
+func (j *Task) names() []string {
 	if j.Family == j.Name {
 		return []string{j.Name}
 	}
 	return []string{j.Name, j.Family}
 }
 
-func indexNeeds(groups []Group, jobs []*Job) needIndex {
+func indexNeeds(groups []Group, tasks []*Task) needIndex {
 	index := needIndex{
-		named: map[string][]*Job{}, members: make([][]*Job, len(groups)),
+		named: map[string][]*Task{}, members: make([][]*Task, len(groups)),
 		incomplete: map[string]int{}, neededBy: map[string][]int{}, unmet: make([]int, len(groups)),
 	}
-	for _, job := range jobs {
-		if job.Replaced {
+	for _, task := range tasks {
+		if task.Replaced {
 			continue
 		}
-		index.members[job.Group] = append(index.members[job.Group], job)
-		for _, name := range job.names() {
-			index.named[name] = append(index.named[name], job)
-			if job.Status != Completed {
+		index.members[task.Group] = append(index.members[task.Group], task)
+		for _, name := range task.names() {
+			index.named[name] = append(index.named[name], task)
+			if task.Status != Completed {
 				index.incomplete[name]++
 			}
 		}
@@ -56,11 +56,11 @@ func indexNeeds(groups []Group, jobs []*Job) needIndex {
 	return index
 }
 
-// complete ends a job well, and queues those that waited only for it.
-func (p *Plan) complete(job *Job) {
-	job.Fault = Fault{}
-	p.move(job, Completed)
-	for _, name := range job.names() {
+// complete ends a task well, and queues those that waited only for it.
+func (p *Plan) complete(task *Task) {
+	task.Fault = Fault{}
+	p.move(task, Completed)
+	for _, name := range task.names() {
 		p.needs.incomplete[name]--
 		if p.needs.incomplete[name] > 0 {
 			continue
@@ -72,28 +72,28 @@ func (p *Plan) complete(job *Job) {
 	}
 }
 
-// release queues a group's jobs if its needs are met.
+// release queues a group's tasks if its needs are met.
 func (p *Plan) release(group int) {
 	if p.needs.unmet[group] > 0 {
 		return
 	}
-	for _, job := range p.needs.members[group] {
-		if job.Status == Blocked {
-			p.move(job, Queued)
+	for _, task := range p.needs.members[group] {
+		if task.Status == Blocked {
+			p.move(task, Queued)
 		}
 	}
 }
 
-// skipDependants skips all that need a job which will not complete, directly or not.
-func (p *Plan) skipDependants(job, culprit *Job) {
-	for _, name := range job.names() {
+// skipDependants skips all that need a task which will not complete, directly or not.
+func (p *Plan) skipDependants(task, culprit *Task) {
+	for _, name := range task.names() {
 		for _, group := range p.needs.neededBy[name] {
 			members := p.needs.members[group]
 			// Members start in order, so the last is blocked if any is.
 			if len(members) == 0 || members[len(members)-1].Status != Blocked {
 				continue
 			}
-			hasBegun := func(member *Job) bool { return member.Status != Blocked }
+			hasBegun := func(member *Task) bool { return member.Status != Blocked }
 			blocked := slices.DeleteFunc(slices.Clone(members), hasBegun)
 			for _, member := range blocked {
 				member.Fault = Fault{Reason: fmt.Sprintf("it needs %s, which did not complete", culprit.Name)}
@@ -116,7 +116,7 @@ type graphWalk struct {
 }
 
 // Stages gives each group its stage, by index: 1 if it needs nothing, and else one more than the last that it needs.
-// A group whose jobs have all been replaced has none. It refuses a need that is unknown, circular or too deep.
+// A group whose tasks have all been replaced has none. It refuses a need that is unknown, circular or too deep.
 func (p *Plan) Stages() (map[int]int, error) {
 	walk := graphWalk{plan: p, depths: map[string]int{}, groupDepths: map[int]int{}}
 	for group, members := range p.needs.members {
@@ -164,8 +164,8 @@ func (w *graphWalk) name(name string) (depth int, err error) {
 		return 0, tooDeep(w.path[0])
 	}
 	w.path = append(w.path, name)
-	for _, job := range w.plan.needs.named[name] {
-		below, err := w.group(job.Group)
+	for _, task := range w.plan.needs.named[name] {
+		below, err := w.group(task.Group)
 		if err != nil {
 			return 0, err
 		}
@@ -180,10 +180,10 @@ func tooDeep(name string) error {
 	return fmt.Errorf("the chain of needs below task %q is longer than the limit of %d", name, plan.MaxDepth)
 }
 
-// Needed returns the jobs that a job needs, each once.
-func (p *Plan) Needed(job *Job) []*Job {
-	needed := map[int]*Job{}
-	for _, need := range p.Groups[job.Group].Needs {
+// Needed returns the tasks that a task needs, each once.
+func (p *Plan) Needed(task *Task) []*Task {
+	needed := map[int]*Task{}
+	for _, need := range p.Groups[task.Group].Needs {
 		for _, other := range p.needs.named[need] {
 			needed[other.Position] = other
 		}

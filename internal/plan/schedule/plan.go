@@ -10,16 +10,16 @@ import (
 	"slices"
 )
 
-// Status is where a plan or one of its jobs stands.
+// Status is where a plan or one of its tasks stands.
 type Status string
 
-// A plan is Pending, Running, Waiting, Completed, Failed or Cancelled. A job is never Pending or Waiting.
+// A plan is Pending, Running, Waiting, Completed, Failed or Cancelled. A task is never Pending or Waiting.
 const (
 	Pending Status = "pending"
 	Waiting Status = "waiting"
 	// Blocked means that a need has not completed.
 	Blocked Status = "blocked"
-	// Queued means that the job lacks only a slot, for its start or for a repair.
+	// Queued means that the task lacks only a slot, for its start or for a repair.
 	Queued  Status = "queued"
 	Running Status = "running"
 	// Checking means that its agent is quiet, and its work is being judged.
@@ -28,7 +28,7 @@ const (
 	Merging   Status = "merging"
 	Completed Status = "completed"
 	Failed    Status = "failed"
-	// Skipped means that the job never started, because a need or the plan's opening failed.
+	// Skipped means that the task never started, because a need or the plan's opening failed.
 	Skipped   Status = "skipped"
 	Cancelled Status = "cancelled"
 )
@@ -36,7 +36,7 @@ const (
 // Final reports whether the status is an outcome.
 func (s Status) Final() bool { return s == Completed || s == Failed || s == Skipped || s == Cancelled }
 
-// Cause is why a job's session is sent a prompt.
+// Cause is why a task's session is sent a prompt.
 type Cause string
 
 const (
@@ -44,20 +44,20 @@ const (
 	Start Cause = "start"
 	// CarryOn follows a turn that a restart of DSH or a pause cut off.
 	CarryOn Cause = "carry-on"
-	// Mend follows a fault of the job's own work. It counts against the plan's repairs.
+	// Mend follows a fault of the task's own work. It counts against the plan's repairs.
 	Mend Cause = "mend"
-	// Clash follows a fault that another job's merge caused. It has a bound of its own.
+	// Clash follows a fault that another task's merge caused. It has a bound of its own.
 	Clash Cause = "clash"
 )
 
 const (
-	// MaxClashes bounds the repairs of one job that other jobs' merges cause.
+	// MaxClashes bounds the repairs of one task that other tasks' merges cause.
 	MaxClashes = 10
-	// MaxRestarts bounds how often one job carries on after DSH died under it, since the job may be the cause.
+	// MaxRestarts bounds how often one task carries on after DSH died under it, since the task may be the cause.
 	MaxRestarts = 25
-	// maxGatherings bounds how long jobs that are ready wait for others.
+	// maxGatherings bounds how long tasks that are ready wait for others.
 	maxGatherings = 10
-	// maxBacklog is how many jobs may wait for checks and merges before new ones are held back, as each has a worktree.
+	// maxBacklog is how many tasks may wait for checks and merges before new ones are held back, as each has a worktree.
 	maxBacklog = 64
 )
 
@@ -70,7 +70,7 @@ type Fault struct {
 	Files []string `json:"files,omitempty"`
 }
 
-// Header is the state of a plan apart from its jobs.
+// Header is the state of a plan apart from its tasks.
 type Header struct {
 	Repairs     int   `json:"repairs"`
 	MaxParallel int   `json:"maxParallel,omitempty"`
@@ -85,11 +85,11 @@ type Header struct {
 	AlwaysInstalls bool `json:"alwaysInstalls,omitempty"`
 	// Pinned is set when the plan starts from something other than the checkout's files.
 	Pinned bool `json:"pinned,omitempty"`
-	// Batches are the jobs that are being merged, by position. The first is tried now; the rest are halves of red ones.
+	// Batches are the tasks that are being merged, by position. The first is tried now; the rest are halves of red ones.
 	Batches [][]int `json:"batches,omitempty"`
 	// Checked is set when the plan has a check, which makes a large batch worth a short wait.
 	Checked bool `json:"checked,omitempty"`
-	// Gatherings counts those waits for the next batch. Stirred is set when a job has come nearer during the last.
+	// Gatherings counts those waits for the next batch. Stirred is set when a task has come nearer during the last.
 	Gatherings int  `json:"gatherings,omitempty"`
 	Stirred    bool `json:"stirred,omitempty"`
 	// Step tells the plan's present Work from its earlier ones.
@@ -110,18 +110,18 @@ type Header struct {
 
 	Status Status         `json:"status"`
 	Counts map[Status]int `json:"counts"`
-	// Tokens is what all the jobs have used, replaced ones too.
+	// Tokens is what all the tasks have used, replaced ones too.
 	Tokens int64 `json:"tokens,omitempty"`
 	// News rises with each thing that the plan's caller should be told.
 	News int `json:"news,omitempty"`
-	// Calls rises whenever a job's agent calls for the caller, with a question, an approval or an urgent report.
+	// Calls rises whenever a task's agent calls for the caller, with a question, an approval or an urgent report.
 	Calls int `json:"calls,omitempty"`
 	// Times are Unix milliseconds.
 	StartedAt int64 `json:"startedAt,omitempty"`
 	EndedAt   int64 `json:"endedAt,omitempty"`
 }
 
-// TaskCount is the number of jobs, without the replaced ones.
+// TaskCount is the number of tasks, without the replaced ones.
 func (h Header) TaskCount() (total int) {
 	for _, count := range h.Counts {
 		total += count
@@ -135,7 +135,7 @@ type Discarded struct {
 	HeadTree  string `json:"headTree"`
 }
 
-// Group is a task as it was submitted. It makes one job, or one for each of its items.
+// Group is a task as it was submitted, before its items were spread. It makes one task, or one for each of its items.
 type Group struct {
 	Name     string   `json:"name"`
 	Needs    []string `json:"needs,omitempty"`
@@ -143,9 +143,9 @@ type Group struct {
 	ReadOnly bool     `json:"readOnly,omitempty"`
 }
 
-// Job is one task of a plan.
-type Job struct {
-	// Position is its index in the plan. A job that replaces another has a new one.
+// Task is one piece of a plan, with a session of its own.
+type Task struct {
+	// Position is its index in the plan. A task that replaces another has a new one.
 	Position int    `json:"position"`
 	Name     string `json:"name"`
 	Item     string `json:"item,omitempty"`
@@ -153,13 +153,13 @@ type Job struct {
 	Group  int    `json:"group"`
 	Family string `json:"family"`
 	Status Status `json:"status"`
-	// Replaced is set when an amendment has put another job in its place.
+	// Replaced is set when an amendment has put another task in its place.
 	Replaced bool `json:"replaced,omitempty"`
 
 	// Round counts its prompts from 1. A round's prompt is sent once, under a key made of Position and Round.
 	Round int   `json:"round,omitempty"`
 	Cause Cause `json:"cause,omitempty"`
-	// Fault is what the round is to mend, or why the job did not complete.
+	// Fault is what the round is to mend, or why the task did not complete.
 	Fault    Fault `json:"fault,omitzero"`
 	Mends    int   `json:"mends,omitempty"`
 	Clashes  int   `json:"clashes,omitempty"`
@@ -189,100 +189,100 @@ type Job struct {
 	Called int    `json:"called,omitempty"`
 	Silent bool   `json:"silent,omitempty"`
 	Tokens int64  `json:"tokens,omitempty"`
-	// News is the plan's News when the job failed or fell silent.
+	// News is the plan's News when the task failed or fell silent.
 	News int `json:"news,omitempty"`
 	// Untidy is set from its first start until its session has been stopped and unloaded.
 	Untidy bool `json:"untidy,omitempty"`
-	// Stopping is set while a job that was cancelled in mid-run may still be running.
+	// Stopping is set while a task that was cancelled in mid-run may still be running.
 	Stopping  bool  `json:"stopping,omitempty"`
 	StartedAt int64 `json:"startedAt,omitempty"`
 }
 
-// HoldsSlot reports whether the job counts towards max_running.
-func (j *Job) HoldsSlot() bool { return j.Status == Running && !j.Asking || j.Stopping }
+// HoldsSlot reports whether the task counts towards max_running.
+func (j *Task) HoldsSlot() bool { return j.Status == Running && !j.Asking || j.Stopping }
 
 // Plan is the whole state. Its fields are read freely, and changed only by its methods.
 type Plan struct {
 	Header
 	Groups []Group
-	Jobs   []*Job
+	Tasks  []*Task
 
 	needs needIndex
-	// fresh are the queued jobs that have never run, and returning the other queued ones, each oldest first.
-	fresh, returning []*Job
-	// active are the jobs that have Work, or wait to be merged.
-	active  map[int]*Job
-	changed map[int]*Job
+	// fresh are the queued tasks that have never run, and returning the other queued ones, each oldest first.
+	fresh, returning []*Task
+	// active are the tasks that have Work, or wait to be merged.
+	active  map[int]*Task
+	changed map[int]*Task
 }
 
-// Load returns a plan as it was stored. A new one has neither groups nor jobs.
-func Load(header Header, groups []Group, jobs []*Job) *Plan {
-	p := &Plan{Header: header, Groups: groups, Jobs: jobs, changed: map[int]*Job{}}
+// Load returns a plan as it was stored. A new one has neither groups nor tasks.
+func Load(header Header, groups []Group, tasks []*Task) *Plan {
+	p := &Plan{Header: header, Groups: groups, Tasks: tasks, changed: map[int]*Task{}}
 	p.index()
 	return p
 }
 
 // index derives all that is not stored. It is the only step whose cost grows with the plan.
 func (p *Plan) index() {
-	p.needs = indexNeeds(p.Groups, p.Jobs)
+	p.needs = indexNeeds(p.Groups, p.Tasks)
 	p.Counts = map[Status]int{}
-	p.active = map[int]*Job{}
+	p.active = map[int]*Task{}
 	p.fresh, p.returning = nil, nil
-	for _, job := range p.Jobs {
-		if !job.Replaced {
-			p.Counts[job.Status]++
+	for _, task := range p.Tasks {
+		if !task.Replaced {
+			p.Counts[task.Status]++
 		}
-		if job.Status == Queued {
-			p.enqueue(job)
+		if task.Status == Queued {
+			p.enqueue(task)
 		}
-		p.noteActivity(job)
+		p.noteActivity(task)
 	}
 }
 
-// TakeChanged returns the jobs that have changed since the last call, for storing.
-func (p *Plan) TakeChanged() []*Job {
-	jobs := inOrder(p.changed)
-	p.changed = map[int]*Job{}
-	return jobs
+// TakeChanged returns the tasks that have changed since the last call, for storing.
+func (p *Plan) TakeChanged() []*Task {
+	tasks := inOrder(p.changed)
+	p.changed = map[int]*Task{}
+	return tasks
 }
 
-func inOrder(jobs map[int]*Job) []*Job {
-	return slices.SortedFunc(maps.Values(jobs), func(a, b *Job) int { return a.Position - b.Position })
+func inOrder(tasks map[int]*Task) []*Task {
+	return slices.SortedFunc(maps.Values(tasks), func(a, b *Task) int { return a.Position - b.Position })
 }
 
-// move is the only way that a job's status changes.
-func (p *Plan) move(job *Job, to Status) {
-	p.Counts[job.Status]--
-	if p.Counts[job.Status] == 0 {
-		delete(p.Counts, job.Status)
+// move is the only way that a task's status changes.
+func (p *Plan) move(task *Task, to Status) {
+	p.Counts[task.Status]--
+	if p.Counts[task.Status] == 0 {
+		delete(p.Counts, task.Status)
 	}
 	p.Counts[to]++
-	job.Status = to
-	job.Asking = false
+	task.Status = to
+	task.Asking = false
 	if to == Queued {
-		p.enqueue(job)
+		p.enqueue(task)
 	}
-	p.touch(job)
+	p.touch(task)
 }
 
-func (p *Plan) touch(job *Job) {
-	p.changed[job.Position] = job
-	p.noteActivity(job)
+func (p *Plan) touch(task *Task) {
+	p.changed[task.Position] = task
+	p.noteActivity(task)
 }
 
-func (p *Plan) noteActivity(job *Job) {
-	if job.Untidy && job.Status != Queued {
-		p.active[job.Position] = job
+func (p *Plan) noteActivity(task *Task) {
+	if task.Untidy && task.Status != Queued {
+		p.active[task.Position] = task
 	} else {
-		delete(p.active, job.Position)
+		delete(p.active, task.Position)
 	}
 }
 
-func (p *Plan) enqueue(job *Job) {
-	if job.Round == 0 {
-		p.fresh = append(p.fresh, job)
+func (p *Plan) enqueue(task *Task) {
+	if task.Round == 0 {
+		p.fresh = append(p.fresh, task)
 	} else {
-		p.returning = append(p.returning, job)
+		p.returning = append(p.returning, task)
 	}
 }
 
@@ -313,15 +313,15 @@ func (p *Plan) standing() Status {
 	return Running
 }
 
-// hasEnded waits for cancelled jobs to stop, so that nothing of an ended plan is running.
+// hasEnded waits for cancelled tasks to stop, so that nothing of an ended plan is running.
 func (p *Plan) hasEnded() bool {
 	for status := range p.Counts {
 		if !status.Final() {
 			return false
 		}
 	}
-	for _, job := range p.active {
-		if job.Stopping {
+	for _, task := range p.active {
+		if task.Stopping {
 			return false
 		}
 	}

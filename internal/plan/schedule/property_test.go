@@ -11,7 +11,7 @@ import (
 	"dshmcp/internal/plan"
 )
 
-// world plays a plan at random. A tree is the list of the jobs in it, and is red if it holds a bad one.
+// world plays a plan at random. A tree is the list of the tasks in it, and is red if it holds a bad one.
 type world struct {
 	t      *testing.T
 	random *rand.Rand
@@ -99,16 +99,16 @@ func (w *world) outcome(work Work) Event {
 	case w.chance(15):
 		return Passed{Tree: "bad"}
 	}
-	return Passed{Tree: fmt.Sprint("job", work.Position)}
+	return Passed{Tree: fmt.Sprint("task", work.Position)}
 }
 
 func (w *world) merge() Merged {
 	result := Merged{Head: w.plan.Head, Conflicts: map[int][]string{}}
-	for _, job := range w.plan.Batch() {
+	for _, task := range w.plan.Batch() {
 		if w.chance(10) {
-			result.Conflicts[job.Position] = []string{"file"}
+			result.Conflicts[task.Position] = []string{"file"}
 		} else {
-			result.Head += " " + job.Tree
+			result.Head += " " + task.Tree
 		}
 	}
 	if strings.Contains(result.Head, "bad") {
@@ -117,20 +117,20 @@ func (w *world) merge() Merged {
 	return result
 }
 
-func (w *world) verifyNeeds(job *Job) {
-	for _, need := range w.plan.Needed(job) {
-		if job.Round == 0 && need.Status != Completed {
-			w.t.Fatalf("%s starts while %s is %s", job.Name, need.Name, need.Status)
+func (w *world) verifyNeeds(task *Task) {
+	for _, need := range w.plan.Needed(task) {
+		if task.Round == 0 && need.Status != Completed {
+			w.t.Fatalf("%s starts while %s is %s", task.Name, need.Name, need.Status)
 		}
 	}
 }
 
-// verify holds the head to exactly the completed jobs, each once.
+// verify holds the head to exactly the completed tasks, each once.
 func (w *world) verify(seed uint64) {
 	want := []string{"start"}
-	for _, job := range w.plan.Jobs {
-		if job.Status == Completed {
-			want = append(want, fmt.Sprint("job", job.Position))
+	for _, task := range w.plan.Tasks {
+		if task.Status == Completed {
+			want = append(want, fmt.Sprint("task", task.Position))
 		}
 	}
 	got := strings.Fields(w.plan.Head)

@@ -62,7 +62,7 @@ func stored(p *Plan) *Plan {
 	text, _ := json.Marshal(p)
 	var loaded Plan
 	_ = json.Unmarshal(text, &loaded)
-	return Load(loaded.Header, loaded.Groups, loaded.Jobs)
+	return Load(loaded.Header, loaded.Groups, loaded.Tasks)
 }
 
 func options(words []string) map[string]string {
@@ -126,7 +126,7 @@ func (s *story) play(words []string) string {
 		s.reportOfPlan(p, verb, given)
 	default:
 		for _, name := range list(arguments[0]) {
-			reportOfJob(p, p.needs.named[name][0], verb, given)
+			reportOfTask(p, p.needs.named[name][0], verb, given)
 		}
 	}
 	// Every step has to survive a restart.
@@ -193,24 +193,24 @@ func (s *story) reportOfPlan(p *Plan, verb string, given map[string]string) {
 	}
 }
 
-func reportOfJob(p *Plan, job *Job, verb string, given map[string]string) {
+func reportOfTask(p *Plan, task *Task, verb string, given map[string]string) {
 	report := func(event Event) {
-		work, _ := p.workAt(job.Position)
+		work, _ := p.workAt(task.Position)
 		p.Apply(work, event, 1)
 	}
-	if job.kind() == Prepare {
+	if task.kind() == Prepare {
 		report(Prepared{})
 	}
 	tokens := int64(number(given["tokens"]))
 	switch verb {
 	case "pass", "reject":
-		if job.kind() == Run {
+		if task.kind() == Run {
 			report(Quiet{Tokens: tokens})
 		}
 		switch {
 		case verb == "reject":
 			report(Rejected{Fault{Reason: "rejected"}})
-		case p.Groups[job.Group].Worktree:
+		case p.Groups[task.Group].Worktree:
 			report(Passed{Tree: "c"})
 		default:
 			report(Passed{})
@@ -238,9 +238,9 @@ func describe(p *Plan, subject []string) string {
 	switch {
 	case len(subject) == 0:
 		parts = append(parts, fmt.Sprintf("%s head=%s news=%d:", p.Status, p.Head, p.News))
-		for _, job := range p.Jobs {
-			if !job.Replaced {
-				parts = append(parts, job.Name+"="+string(job.Status))
+		for _, task := range p.Tasks {
+			if !task.Replaced {
+				parts = append(parts, task.Name+"="+string(task.Status))
 			}
 		}
 	case subject[0] == "work":
@@ -249,10 +249,10 @@ func describe(p *Plan, subject []string) string {
 		}
 		return "[" + strings.Join(parts, ", ") + "]"
 	default:
-		job := p.needs.named[subject[0]][0]
+		task := p.needs.named[subject[0]][0]
 		return fmt.Sprintf("%s round=%d %s onto=%s mends=%d clashes=%d worktree=%t %q",
-			job.Status, job.Round, job.Cause, job.Onto, job.Mends, job.Clashes,
-			p.Groups[job.Group].Worktree, job.Fault.Reason)
+			task.Status, task.Round, task.Cause, task.Onto, task.Mends, task.Clashes,
+			p.Groups[task.Group].Worktree, task.Fault.Reason)
 	}
 	return strings.Join(parts, " ")
 }
@@ -260,11 +260,11 @@ func describe(p *Plan, subject []string) string {
 func describeWork(p *Plan, work Work) string {
 	text := string(work.Kind)
 	if work.Position != OfPlan {
-		return text + " " + p.Jobs[work.Position].Name
+		return text + " " + p.Tasks[work.Position].Name
 	}
 	if work.Kind == Merge {
-		for _, job := range p.Batch() {
-			text += " " + job.Name
+		for _, task := range p.Batch() {
+			text += " " + task.Name
 		}
 	}
 	return text

@@ -2,43 +2,43 @@ package schedule
 
 import "slices"
 
-// WantsSlot reports whether Admit would start a job.
+// WantsSlot reports whether Admit would start a task.
 func (p *Plan) WantsSlot() bool { return p.next() != nil }
 
-// Admit starts the next job. The caller has counted the free slots, in the transaction that stores this.
+// Admit starts the next task. The caller has counted the free slots, in the transaction that stores this.
 func (p *Plan) Admit(now int64) {
-	job := p.next()
-	if job == nil {
+	task := p.next()
+	if task == nil {
 		return
 	}
-	if job.Round == 0 {
+	if task.Round == 0 {
 		p.fresh = p.fresh[1:]
-		job.Cause, job.StartedAt, job.Unprepared, job.Untidy = Start, now, true, true
+		task.Cause, task.StartedAt, task.Unprepared, task.Untidy = Start, now, true, true
 	} else {
-		p.returning = slices.DeleteFunc(p.returning, func(other *Job) bool { return other == job })
+		p.returning = slices.DeleteFunc(p.returning, func(other *Task) bool { return other == task })
 	}
-	job.Round++
-	if job.Unprepared {
-		job.Onto = p.Head
+	task.Round++
+	if task.Unprepared {
+		task.Onto = p.Head
 	}
 	if p.StartedAt == 0 {
 		p.StartedAt = now
 	}
-	p.move(job, Running)
+	p.move(task, Running)
 	p.settle(now)
 }
 
-// next picks the job to start. Work that has been paid for comes before new work.
-func (p *Plan) next() *Job {
+// next picks the task to start. Work that has been paid for comes before new work.
+func (p *Plan) next() *Task {
 	if !p.Opened || p.Pause != "" || p.Halt.Reason != "" {
 		return nil
 	}
 	if p.MaxParallel > 0 && p.underWay() >= p.MaxParallel {
 		return nil
 	}
-	for _, job := range p.returning {
-		if !p.mustGiveWay(job) {
-			return job
+	for _, task := range p.returning {
+		if !p.mustGiveWay(task) {
+			return task
 		}
 	}
 	backlog := p.Counts[Checking] + p.Counts[Merging] + len(p.returning)
@@ -48,35 +48,35 @@ func (p *Plan) next() *Job {
 	return p.fresh[0]
 }
 
-// Slots counts those that the plan's jobs hold.
+// Slots counts those that the plan's tasks hold.
 func (p *Plan) Slots() (count int) {
-	for _, job := range p.active {
-		if job.HoldsSlot() {
+	for _, task := range p.active {
+		if task.HoldsSlot() {
 			count++
 		}
 	}
 	return count
 }
 
-// underWay counts the jobs that maxParallel bounds. With 1, each task starts on the merged work of the last.
+// underWay counts the tasks that maxParallel bounds. With 1, each task starts on the merged work of the last.
 func (p *Plan) underWay() (count int) {
-	for _, job := range p.active {
-		if job.HoldsSlot() || job.Status == Checking || job.Status == Merging {
+	for _, task := range p.active {
+		if task.HoldsSlot() || task.Status == Checking || task.Status == Merging {
 			count++
 		}
 	}
 	return count
 }
 
-// mustGiveWay reports whether another job is settling a conflict in one of the same files.
+// mustGiveWay reports whether another task is settling a conflict in one of the same files.
 // Settled side by side, all but one would conflict again, and be paid for again.
-func (p *Plan) mustGiveWay(job *Job) bool {
-	if !job.Unprepared {
+func (p *Plan) mustGiveWay(task *Task) bool {
+	if !task.Unprepared {
 		return false
 	}
 	for _, other := range p.active {
 		contestedByOther := func(file string) bool { return slices.Contains(other.Contested, file) }
-		if !other.Status.Final() && !other.Asking && slices.ContainsFunc(job.Contested, contestedByOther) {
+		if !other.Status.Final() && !other.Asking && slices.ContainsFunc(task.Contested, contestedByOther) {
 			return true
 		}
 	}
@@ -89,7 +89,7 @@ type Turns struct {
 	line []string
 }
 
-// Want records whether a plan has a job to start.
+// Want records whether a plan has a task to start.
 func (t *Turns) Want(planID string, wants bool) {
 	place := slices.Index(t.line, planID)
 	switch {

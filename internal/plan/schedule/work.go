@@ -5,9 +5,9 @@ type Kind string
 
 // The work of the plan itself.
 const (
-	// Open runs setup and the plan's check on the head, before any job.
+	// Open runs setup and the plan's check on the head, before any task.
 	Open Kind = "open"
-	// Gather waits a moment for more jobs to join the next batch.
+	// Gather waits a moment for more tasks to join the next batch.
 	Gather Kind = "gather"
 	// Merge tries the first batch on the head.
 	Merge Kind = "merge"
@@ -15,15 +15,15 @@ const (
 	Close Kind = "close"
 )
 
-// The work of a job.
+// The work of a task.
 const (
-	// Prepare makes the job's worktree and runs setup or, for a repair, brings it onto the head.
+	// Prepare makes the task's worktree and runs setup or, for a repair, brings it onto the head.
 	Prepare Kind = "prepare"
 	// Run sends the round's prompt, and follows it until the task is quiet.
 	Run Kind = "run"
-	// Judge holds the answer to its schema, the changes to protect, and the folder to the job's check.
+	// Judge holds the answer to its schema, the changes to protect, and the folder to the task's check.
 	Judge Kind = "judge"
-	// Tidy stops and unloads a final job's session, and removes a merged one's worktree.
+	// Tidy stops and unloads a final task's session, and removes a merged one's worktree.
 	Tidy Kind = "tidy"
 )
 
@@ -34,17 +34,17 @@ const OfPlan = -1
 type Work struct {
 	Kind     Kind
 	Position int
-	// Step is the job's Round, or the plan's Step.
+	// Step is the task's Round, or the plan's Step.
 	Step int
 }
 
-// Work lists all that should be under way now, at most one for each job and one for the plan.
+// Work lists all that should be under way now, at most one for each task and one for the plan.
 func (p *Plan) Work() (all []Work) {
 	if work, due := p.workAt(OfPlan); due {
 		all = append(all, work)
 	}
-	for _, job := range inOrder(p.active) {
-		if work, due := p.workAt(job.Position); due {
+	for _, task := range inOrder(p.active) {
+		if work, due := p.workAt(task.Position); due {
 			all = append(all, work)
 		}
 	}
@@ -58,7 +58,7 @@ func (p *Plan) workAt(position int) (work Work, due bool) {
 	if position == OfPlan {
 		work = Work{p.ownKind(), OfPlan, p.Step}
 	} else {
-		work = Work{p.Jobs[position].kind(), position, p.Jobs[position].Round}
+		work = Work{p.Tasks[position].kind(), position, p.Tasks[position].Round}
 	}
 	runsChecks := work.Kind == Open || work.Kind == Judge || work.Kind == Merge
 	if runsChecks && p.NeedsSetup {
@@ -83,7 +83,7 @@ func (p *Plan) ownKind() Kind {
 	return ""
 }
 
-func (j *Job) kind() Kind {
+func (j *Task) kind() Kind {
 	switch {
 	case j.Status == Running && j.Unprepared:
 		return Prepare

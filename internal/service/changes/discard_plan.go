@@ -71,22 +71,22 @@ func (k *Keeper) checkDiscardable(
 			return fmt.Errorf("the plan %w that was never applied", checkout.ErrHoldsWork)
 		}
 	}
-	jobs, err := k.plans.Jobs(ctx, record.ID)
+	tasks, err := k.plans.Tasks(ctx, record.ID)
 	if err != nil {
 		return err
 	}
-	for _, job := range jobs {
-		worktree, _ := checkout.DecodeWorktree(job.Worktree)
+	for _, task := range tasks {
+		worktree, _ := checkout.DecodeWorktree(task.Worktree)
 		isKept := func(kept checkout.Worktree) bool { return kept.Name() == worktree.Name() }
-		if worktree == nil || job.SessionID == "" || !slices.ContainsFunc(worktrees, isKept) {
+		if worktree == nil || task.SessionID == "" || !slices.ContainsFunc(worktrees, isKept) {
 			continue
 		}
-		err := k.refuseUnlessQuiet(ctx, job.SessionID)
+		err := k.refuseUnlessQuiet(ctx, task.SessionID)
 		if err == nil {
 			err = k.git.Remove(ctx, *worktree, checkout.Removal{Force: force, DryRun: true})
 		}
 		if err != nil {
-			return fmt.Errorf("task %q: %w", job.Name, err)
+			return fmt.Errorf("task %q: %w", task.Name, err)
 		}
 	}
 	return nil

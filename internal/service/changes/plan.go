@@ -110,11 +110,11 @@ func (k *Keeper) PlanDiff(ctx context.Context, record planstore.Record, onlyUnap
 
 // refuseChangedTests holds back a plan's work, or with a sessionID that task's, if earlier tests fail on it.
 func (k *Keeper) refuseChangedTests(ctx context.Context, planID, sessionID string) error {
-	jobs, err := k.plans.TestsChanged(ctx, planID)
+	tasks, err := k.plans.TestsChanged(ctx, planID)
 	var changes []string
-	for _, job := range jobs {
-		if sessionID == "" || sessionID == job.SessionID {
-			changes = append(changes, fmt.Sprintf("%s (%s)", job.Name, schedule.ListFiles(job.TestsChanged)))
+	for _, task := range tasks {
+		if sessionID == "" || sessionID == task.SessionID {
+			changes = append(changes, fmt.Sprintf("%s (%s)", task.Name, schedule.ListFiles(task.TestsChanged)))
 		}
 	}
 	if len(changes) == 0 {

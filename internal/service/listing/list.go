@@ -159,8 +159,8 @@ func RowOf(snapshot *actors.Snapshot) Row {
 	row.Running = snapshot.Live != nil && snapshot.Live.Running || row.Status == status.Running
 	row.Activity = activityOf(snapshot)
 	switch current, _ := snapshot.Current(); {
-	case len(current.Waits) > 0:
-		row.Attention = current.Waits[0].Kind
+	case len(current.Asks) > 0:
+		row.Attention = current.Asks[0].Kind
 	case current.PendingReason == status.Parked:
 		row.Attention = status.Parked
 	case row.Status == status.Unknown:

@@ -35,14 +35,14 @@ func (d *planDescriber) addChecking(ctx context.Context) {
 
 // addTestsChanged always names the first task, since a caller must not miss that there are some.
 func (d *planDescriber) addTestsChanged(ctx context.Context) error {
-	jobs, err := d.planner.Store.TestsChanged(ctx, d.record.ID)
-	if len(jobs) == 0 {
+	tasks, err := d.planner.Store.TestsChanged(ctx, d.record.ID)
+	if len(tasks) == 0 {
 		return err
 	}
 	d.reply.Next = "show the user the changed tests; dsh_apply needs acceptTests"
-	for i, job := range jobs[:min(len(jobs), maxTestsChanged)] {
-		entry := reply.TestsChanged{Name: reply.Clip(job.Name, 200)}
-		for _, file := range job.TestsChanged[:min(len(job.TestsChanged), maxPlanFiles)] {
+	for i, task := range tasks[:min(len(tasks), maxTestsChanged)] {
+		entry := reply.TestsChanged{Name: reply.Clip(task.Name, 200)}
+		for _, file := range task.TestsChanged[:min(len(task.TestsChanged), maxPlanFiles)] {
 			entry.Files = append(entry.Files, reply.ClipStart(file, 120))
 		}
 		if i > 0 && len(reply.Encode(entry)) > d.roomLeft()/2 {
@@ -50,6 +50,6 @@ func (d *planDescriber) addTestsChanged(ctx context.Context) error {
 		}
 		d.reply.TestsChanged = append(d.reply.TestsChanged, entry)
 	}
-	d.reply.MoreTestsChanged = len(jobs) - len(d.reply.TestsChanged)
+	d.reply.MoreTestsChanged = len(tasks) - len(d.reply.TestsChanged)
 	return nil
 }

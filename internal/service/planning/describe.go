@@ -64,38 +64,38 @@ const countsRoom = len(`,"moreProblems":00000,"resultsToRead":00000,"moreFiles":
 func (d *planDescriber) roomLeft() int { return d.room - countsRoom - len(reply.Encode(d.reply)) }
 
 func (d *planDescriber) addNews(ctx context.Context, after int) error {
-	jobs, err := d.planner.Store.JobsWithNews(ctx, d.record.ID, after, d.record.Header.News)
-	jobs = d.addProblems(jobs)
-	d.reply.MoreProblems = len(jobs)
+	tasks, err := d.planner.Store.TasksWithNews(ctx, d.record.ID, after, d.record.Header.News)
+	tasks = d.addProblems(tasks)
+	d.reply.MoreProblems = len(tasks)
 	return err
 }
 
-// addProblems returns the jobs that did not fit.
-func (d *planDescriber) addProblems(jobs []schedule.Job) (unlisted []schedule.Job) {
-	for i, job := range jobs {
+// addProblems returns the tasks that did not fit.
+func (d *planDescriber) addProblems(tasks []schedule.Task) (unlisted []schedule.Task) {
+	for i, task := range tasks {
 		problem := reply.Problem{
-			Name: reply.Clip(job.Name, 200), SessionID: job.SessionID, Status: job.Status,
-			Reason: reply.Clip(reasonOf(job), reasonBytes),
+			Name: reply.Clip(task.Name, 200), SessionID: task.SessionID, Status: task.Status,
+			Reason: reply.Clip(reasonOf(task), reasonBytes),
 		}
-		if job.Status.Final() {
-			problem.Tail = reply.ClipStart(job.Fault.Tail, tailBytes)
+		if task.Status.Final() {
+			problem.Tail = reply.ClipStart(task.Fault.Tail, tailBytes)
 		}
 		if len(d.reply.Problems) == maxProblems || len(reply.Encode(problem))+len(`,"problems":[]`) > d.roomLeft() {
-			return jobs[i:]
+			return tasks[i:]
 		}
 		d.reply.Problems = append(d.reply.Problems, problem)
 	}
 	return nil
 }
 
-func reasonOf(job schedule.Job) string {
+func reasonOf(task schedule.Task) string {
 	switch {
-	case job.Status == schedule.Completed && job.LeftOut != "":
-		return job.LeftOut
-	case job.Silent && (!job.Status.Final() || job.Status == schedule.Completed):
+	case task.Status == schedule.Completed && task.LeftOut != "":
+		return task.LeftOut
+	case task.Silent && (!task.Status.Final() || task.Status == schedule.Completed):
 		return "its log did not grow for 15 minutes; it was not stopped"
 	}
-	return job.Fault.Reason
+	return task.Fault.Reason
 }
 
 func (d *planDescriber) addOutcome(ctx context.Context) error {
@@ -123,12 +123,12 @@ func (d *planDescriber) addAllProblems(ctx context.Context) error {
 	if !d.record.Header.Opened {
 		return nil // the plan's reason is that of every task
 	}
-	jobs, err := d.planner.Store.Problems(ctx, d.record.ID, maxProblems)
+	tasks, err := d.planner.Store.Problems(ctx, d.record.ID, maxProblems)
 	if err != nil {
 		return err
 	}
 	leftOut, err := d.planner.Store.LeftOut(ctx, d.record.ID)
-	d.addProblems(append(jobs, leftOut...))
+	d.addProblems(append(tasks, leftOut...))
 	d.reply.MoreProblems = max(incomplete+len(leftOut)-len(d.reply.Problems), 0)
 	return err
 }
@@ -158,7 +158,7 @@ func (d *planDescriber) addChanges(ctx context.Context) {
 func (d *planDescriber) addResults(ctx context.Context) error {
 	rows, count, err := d.planner.Store.Results(ctx, d.record.ID, d.roomLeft())
 	for _, row := range rows {
-		d.reply.Results = append(d.reply.Results, reply.Result{Name: row.Job.Name, Result: json.RawMessage(row.Result)})
+		d.reply.Results = append(d.reply.Results, reply.Result{Name: row.Task.Name, Result: json.RawMessage(row.Result)})
 	}
 	if len(rows) < count || d.roomLeft() < 0 {
 		d.reply.Results, d.reply.ResultsToRead = nil, count

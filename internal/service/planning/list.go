@@ -59,15 +59,15 @@ func (p *Planner) Rows(ctx context.Context, planID string) (rows []reply.PlanRow
 }
 
 func rowOfPlan(row planstore.Row) reply.PlanRow {
-	job := row.Job
+	task := row.Task
 	described := reply.PlanRow{
-		Name: job.Name, Status: job.Status, SessionID: job.SessionID, Repairs: job.Mends + job.Clashes,
-		Reason: job.Fault.Reason, Tail: job.Fault.Tail, Output: row.Output,
+		Name: task.Name, Status: task.Status, SessionID: task.SessionID, Repairs: task.Mends + task.Clashes,
+		Reason: task.Fault.Reason, Tail: task.Fault.Tail, Output: row.Output,
 	}
-	if job.Status == schedule.Completed {
-		described.Reason, described.TestsChanged = job.LeftOut, job.TestsChanged
+	if task.Status == schedule.Completed {
+		described.Reason, described.TestsChanged = task.LeftOut, task.TestsChanged
 	}
-	if row.Result != "" && job.Status == schedule.Completed {
+	if row.Result != "" && task.Status == schedule.Completed {
 		described.Output, described.Result = "", json.RawMessage(row.Result)
 	}
 	return described

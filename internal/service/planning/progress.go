@@ -12,14 +12,14 @@ import (
 )
 
 const (
-	// maxFollowedJobs bounds how many of a plan's agents a terminal follows closely.
-	maxFollowedJobs = 12
+	// maxFollowedTasks bounds how many of a plan's agents a terminal follows closely.
+	maxFollowedTasks = 12
 )
 
 // Step is how a running plan stands, and what has happened since the step before.
 type Step struct {
 	Header   schedule.Header
-	AtWork   []JobAtWork
+	AtWork   []TaskAtWork
 	Checking []reply.RunningCheck
 	// Completed has the names of tasks. Problems and Calling, a list of session ids, are news too.
 	Completed []string
@@ -27,9 +27,9 @@ type Step struct {
 	Calling   []string
 }
 
-// JobAtWork is a plan's task that is running, being checked or being merged.
-type JobAtWork struct {
-	schedule.Job
+// TaskAtWork is a plan's task that is running, being checked or being merged.
+type TaskAtWork struct {
+	schedule.Task
 	// Request is how its agent's current request stands. It is nil unless that was asked for, and is known.
 	Request *reply.State
 }
@@ -41,7 +41,7 @@ type Follower struct {
 	closely bool
 
 	last      planstore.Record
-	atWork    []schedule.Job
+	atWork    []schedule.Task
 	completed []int
 }
 
@@ -62,8 +62,8 @@ func (f *Follower) Step(ctx context.Context, record planstore.Record) Step {
 	}
 	step.Checking = f.planner.RunningChecks(ctx, record.ID)
 	requests := f.glance(ctx)
-	for _, job := range f.atWork {
-		step.AtWork = append(step.AtWork, JobAtWork{job, requests[job.SessionID]})
+	for _, task := range f.atWork {
+		step.AtWork = append(step.AtWork, TaskAtWork{task, requests[task.SessionID]})
 	}
 	return step
 }
@@ -78,7 +78,7 @@ func (f *Follower) addNews(ctx context.Context, record planstore.Record, step *S
 	if step.Calling, err = p.Store.Calling(ctx, record.ID, earlier.Calls); err != nil {
 		return err
 	}
-	f.atWork, err = p.Store.JobsAtWork(ctx, record.ID)
+	f.atWork, err = p.Store.TasksAtWork(ctx, record.ID)
 	return err
 }
 
@@ -97,12 +97,12 @@ func (f *Follower) addCompleted(ctx context.Context, record planstore.Record, st
 	return err
 }
 
-// glance reads the current request of the first few running jobs, by session id.
+// glance reads the current request of the first few running tasks, by session id.
 func (f *Follower) glance(ctx context.Context) map[string]*reply.State {
 	var sessionIDs []string
-	for _, job := range f.atWork {
-		if f.closely && job.Status == schedule.Running && job.SessionID != "" && len(sessionIDs) < maxFollowedJobs {
-			sessionIDs = append(sessionIDs, job.SessionID)
+	for _, task := range f.atWork {
+		if f.closely && task.Status == schedule.Running && task.SessionID != "" && len(sessionIDs) < maxFollowedTasks {
+			sessionIDs = append(sessionIDs, task.SessionID)
 		}
 	}
 	requests := map[string]*reply.State{}

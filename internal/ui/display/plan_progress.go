@@ -61,10 +61,10 @@ func (p *PlanProgress) tellNews(s *Screen, step planning.Step) {
 	for _, name := range step.Completed {
 		s.heading(green, "completed", name)
 	}
-	for _, job := range step.AtWork {
-		if repairs := job.Mends + job.Clashes; repairs > p.repairs[job.Position] {
-			p.repairs[job.Position] = repairs
-			s.heading(yellow, fmt.Sprint("repair ", repairs), job.Name, reply.Clip(job.Fault.Reason, 200))
+	for _, task := range step.AtWork {
+		if repairs := task.Mends + task.Clashes; repairs > p.repairs[task.Position] {
+			p.repairs[task.Position] = repairs
+			s.heading(yellow, fmt.Sprint("repair ", repairs), task.Name, reply.Clip(task.Fault.Reason, 200))
 		}
 	}
 	for _, problem := range step.Problems {
@@ -95,10 +95,10 @@ func (s *Screen) livePlan(step planning.Step, now time.Time) {
 	}
 	shown := step.AtWork[:min(len(step.AtWork), room)]
 	var cells [][]cell
-	for _, job := range shown {
+	for _, task := range shown {
 		cells = append(cells, []cell{
-			{text: "  " + job.Name}, {ShortID(job.SessionID), dim}, jobStanding(job.Job),
-			{text: span(now.Sub(time.UnixMilli(job.StartedAt)))}, {activityOf(job.Request), dim},
+			{text: "  " + task.Name}, {ShortID(task.SessionID), dim}, taskStanding(task.Task),
+			{text: span(now.Sub(time.UnixMilli(task.StartedAt)))}, {activityOf(task.Request), dim},
 		})
 	}
 	s.table([]column{{narrowest: 14}, {}, {}, {right: true}, {narrowest: 10}}, cells)
@@ -119,14 +119,14 @@ func bar(header schedule.Header) string {
 	return "[" + strings.Repeat("#", filled) + strings.Repeat("-", barWidth-filled) + "]"
 }
 
-func jobStanding(job schedule.Job) cell {
+func taskStanding(task schedule.Task) cell {
 	switch {
-	case job.Asking:
+	case task.Asking:
 		return cell{"needs you", yellow}
-	case job.Status == schedule.Running && (job.Cause == schedule.Mend || job.Cause == schedule.Clash):
+	case task.Status == schedule.Running && (task.Cause == schedule.Mend || task.Cause == schedule.Clash):
 		return cell{"repairing", cyan}
 	}
-	return cell{string(job.Status), cyan}
+	return cell{string(task.Status), cyan}
 }
 
 // activityOf takes nil for a request that is not known.

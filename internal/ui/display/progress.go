@@ -45,7 +45,7 @@ func (p *Progress) Show(snapshot *actors.Snapshot, request actors.Request) {
 	}
 	var waiting string
 	if state.Waiting != nil {
-		waiting = request.Waits[0].ID + string(reply.Encode(state.Waiting.Detail))
+		waiting = request.Asks[0].ID + string(reply.Encode(state.Waiting.Detail))
 		if waiting != p.waiting {
 			s.waiting(state.SessionID, state.Waiting)
 		}

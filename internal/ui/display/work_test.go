@@ -16,7 +16,7 @@ func TestLiveLineShowsProgressAndAllTokens(t *testing.T) {
 		Progress:  status.Progress{GoalRound: 3, Todos: logtail.Todos{Done: 1, Total: 4, Current: "Mend"}},
 	}
 	request := actors.Request{View: status.View{
-		Work:          status.Work{ToolCalls: 7},
+		Work:          status.Effort{ToolCalls: 7},
 		Usage:         logtail.Tokens{Total: 100},
 		SubagentUsage: logtail.Tokens{Total: 200},
 	}}

@@ -49,7 +49,7 @@ type allowing struct {
 }
 
 func (s *Server) allowingOf(r *http.Request, snapshot *actors.Snapshot) allowing {
-	if snapshot.Live == nil || !slices.ContainsFunc(snapshot.Live.Waits, asksPermission) {
+	if snapshot.Live == nil || !slices.ContainsFunc(snapshot.Live.Asks, asksPermission) {
 		return allowing{}
 	}
 	// The setting does not count for an agent that could write it.
@@ -76,7 +76,7 @@ func (s *Server) allowingOf(r *http.Request, snapshot *actors.Snapshot) allowing
 }
 
 // asksPermission is true of an approval, and of a question such as the review of an agent's plan.
-func asksPermission(wait status.Wait) bool {
+func asksPermission(wait status.Ask) bool {
 	return wait.Kind == reply.ApprovalWait || slices.ContainsFunc(wait.Detail, func(question json.RawMessage) bool {
 		intent := gjson.GetBytes(question, "intent.kind").Str
 		return intent == "plan-review" || intent == "approval"

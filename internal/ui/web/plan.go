@@ -41,15 +41,15 @@ type plan struct {
 	Discarded bool   `json:"discarded"`
 	Graph     graph  `json:"graph"`
 
-	// Jobs is the page that starts at Offset, of the Matches that fit the query.
-	Jobs     []job `json:"jobs"`
-	Offset   int   `json:"offset"`
-	PageSize int   `json:"pageSize"`
-	Matches  int   `json:"matches"`
+	// Tasks is the page that starts at Offset, of the Matches that fit the query.
+	Tasks    []planTask `json:"tasks"`
+	Offset   int        `json:"offset"`
+	PageSize int        `json:"pageSize"`
+	Matches  int        `json:"matches"`
 }
 
-// job is one task of a plan.
-type job struct {
+// planTask is one row of a plan.
+type planTask struct {
 	Position  int             `json:"position"`
 	Name      string          `json:"name"`
 	Status    schedule.Status `json:"status"`
@@ -95,16 +95,16 @@ func (s *Server) plan(r *http.Request, record planstore.Record) (any, error) {
 	shown := plan{
 		row:   planIndex{record.ID: record}.describe(rowOfPlan(record)),
 		Check: record.Terms.Check, Opened: header.Opened, Tail: header.Halt.Tail, MaxTokens: header.MaxTokens,
-		Head: header.Head, Discarded: isDiscarded(record), Graph: drawn, Jobs: []job{}, PageSize: planPageRows,
+		Head: header.Head, Discarded: isDiscarded(record), Graph: drawn, Tasks: []planTask{}, PageSize: planPageRows,
 	}
-	matches := jobsThatFit(r, state, drawn)
+	matches := tasksThatFit(r, state, drawn)
 	offset, _ := strconv.Atoi(r.FormValue("offset"))
 	lastPage := max(len(matches)-1, 0) / planPageRows * planPageRows
 	shown.Matches, shown.Offset = len(matches), min(max(offset, 0), lastPage)
 	for _, match := range matches[shown.Offset:min(shown.Offset+planPageRows, len(matches))] {
-		shown.Jobs = append(shown.Jobs, jobOf(state, match))
+		shown.Tasks = append(shown.Tasks, taskOf(state, match))
 	}
-	s.addActivity(r.Context(), shown.Jobs)
+	s.addActivity(r.Context(), shown.Tasks)
 	if !header.Status.Final() {
 		shown.Checking, shown.NeedsSetup = s.service.Planner.RunningChecks(r.Context(), record.ID), header.NeedsSetup
 	}
@@ -113,12 +113,12 @@ func (s *Server) plan(r *http.Request, record planstore.Record) (any, error) {
 	return shown, err
 }
 
-// addActivity notes what the agents of running jobs are doing, in the words of their own rows.
-func (s *Server) addActivity(ctx context.Context, jobs []job) {
+// addActivity notes what the agents of running tasks are doing, in the words of their own rows.
+func (s *Server) addActivity(ctx context.Context, tasks []planTask) {
 	running := map[string]*standing{}
-	for i, j := range jobs {
+	for i, j := range tasks {
 		if j.Status == schedule.Running && j.SessionID != "" {
-			running[j.SessionID] = &jobs[i].Standing
+			running[j.SessionID] = &tasks[i].Standing
 		}
 	}
 	for _, snapshot := range s.service.Actors().Glance(ctx, slices.Collect(maps.Keys(running))) {
@@ -127,16 +127,16 @@ func (s *Server) addActivity(ctx context.Context, jobs []job) {
 	}
 }
 
-// jobsThatFit are those of the query's node and status that have its words, in the plan's order.
-func jobsThatFit(r *http.Request, state *schedule.Plan, drawn graph) []*schedule.Job {
+// tasksThatFit are those of the query's node and status that have its words, in the plan's order.
+func tasksThatFit(r *http.Request, state *schedule.Plan, drawn graph) []*schedule.Task {
 	node, status, words := r.FormValue("node"), r.FormValue("status"), searchFor(r.FormValue("search"))
-	return slices.DeleteFunc(slices.Clone(state.Jobs), func(j *schedule.Job) bool {
+	return slices.DeleteFunc(slices.Clone(state.Tasks), func(j *schedule.Task) bool {
 		return j.Replaced || node != "" && drawn.nodeOf[j.Group] != node || status != "" && string(j.Status) != status ||
-			!words.finds(j.Name, string(j.Status), labelOfJob(j), j.Fault.Reason)
+			!words.finds(j.Name, string(j.Status), labelOfTask(j), j.Fault.Reason)
 	})
 }
 
-func labelOfJob(j *schedule.Job) string {
+func labelOfTask(j *schedule.Task) string {
 	switch {
 	case j.Asking:
 		return "needs you"
@@ -146,22 +146,22 @@ func labelOfJob(j *schedule.Job) string {
 	return string(j.Status)
 }
 
-func isRepair(j *schedule.Job) bool { return j.Cause == schedule.Mend || j.Cause == schedule.Clash }
+func isRepair(j *schedule.Task) bool { return j.Cause == schedule.Mend || j.Cause == schedule.Clash }
 
-func jobOf(state *schedule.Plan, j *schedule.Job) job {
+func taskOf(state *schedule.Plan, j *schedule.Task) planTask {
 	note := joined(waitOf(state, j), j.Fault.Reason, j.LeftOut)
 	if j.Status == schedule.Completed && len(j.TestsChanged) > 0 {
 		note = joined(note, "fails with these tests as they were: "+schedule.ListFiles(j.TestsChanged))
 	}
-	return job{
+	return planTask{
 		Position: j.Position, Name: j.Name, Status: j.Status, SessionID: j.SessionID,
-		Standing: standing{Label: labelOfJob(j), Note: note, Held: j.Asking, Live: !j.Status.Final()},
+		Standing: standing{Label: labelOfTask(j), Note: note, Held: j.Asking, Live: !j.Status.Final()},
 		Repairs:  j.Mends + j.Clashes, Tokens: j.Tokens, Tail: j.Fault.Tail,
 	}
 }
 
-// waitOf says what a job waits for, if it does.
-func waitOf(state *schedule.Plan, j *schedule.Job) string {
+// waitOf says what a task waits for, if it does.
+func waitOf(state *schedule.Plan, j *schedule.Task) string {
 	switch {
 	case j.Status == schedule.Blocked:
 		needs := state.Unmet(j)
@@ -183,8 +183,8 @@ func waitOf(state *schedule.Plan, j *schedule.Job) string {
 	return "waits for its turn"
 }
 
-// jobRecord is what a person sees on opening one of a plan's tasks.
-type jobRecord struct {
+// taskRecord is what a person sees on opening one of a plan's tasks.
+type taskRecord struct {
 	Instruction string   `json:"instruction"`
 	Needs       []string `json:"needs,omitempty"`
 	Check       string   `json:"check,omitempty"`
@@ -202,11 +202,11 @@ func (s *Server) planTask(r *http.Request, record planstore.Record) (any, error)
 		return nil, err
 	}
 	position, err := strconv.Atoi(r.PathValue("position"))
-	if err != nil || position < 0 || position >= len(state.Jobs) {
+	if err != nil || position < 0 || position >= len(state.Tasks) {
 		return nil, fmt.Errorf("the plan has no task at position %.20q", r.PathValue("position"))
 	}
-	j := state.Jobs[position]
-	submitted, err := plans.Task(ctx, record.ID, j.Group)
+	j := state.Tasks[position]
+	submitted, err := plans.Submitted(ctx, record.ID, j.Group)
 	if err != nil {
 		return nil, err
 	}
@@ -214,7 +214,7 @@ func (s *Server) planTask(r *http.Request, record planstore.Record) (any, error)
 	if err != nil {
 		return nil, err
 	}
-	shown := jobRecord{
+	shown := taskRecord{
 		Instruction: submitted.InstructionFor(j.Item), Needs: state.Groups[j.Group].Needs, Check: submitted.Check,
 		Answer: cmp.Or(answer.Result, answer.Output),
 	}

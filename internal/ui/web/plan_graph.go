@@ -51,7 +51,7 @@ func graphOf(state *schedule.Plan) (graph, error) {
 		}
 		drawn.Tiers = append(drawn.Tiers, tier)
 	}
-	for _, j := range state.Jobs {
+	for _, j := range state.Tasks {
 		if !j.Replaced {
 			nodes[drawn.nodeOf[j.Group]].add(j)
 		}
@@ -60,7 +60,7 @@ func graphOf(state *schedule.Plan) (graph, error) {
 	return drawn, nil
 }
 
-func (n *node) add(j *schedule.Job) {
+func (n *node) add(j *schedule.Task) {
 	n.Counts[j.Status]++
 	n.Tokens += j.Tokens
 	if j.Asking {

@@ -12,18 +12,18 @@ import (
 // randomPlan has tasks that each need up to three of the few before them.
 func randomPlan(random *rand.Rand, size, reach int) *schedule.Plan {
 	var groups []schedule.Group
-	var jobs []*schedule.Job
+	var tasks []*schedule.Task
 	for i := range size {
 		group := schedule.Group{Name: fmt.Sprint("task-", i)}
 		for range min(i, random.IntN(4)) {
 			group.Needs = append(group.Needs, groups[i-1-random.IntN(min(i, reach))].Name)
 		}
 		groups = append(groups, group)
-		jobs = append(jobs, &schedule.Job{
+		tasks = append(tasks, &schedule.Task{
 			Position: i, Name: group.Name, Family: group.Name, Group: i, Status: schedule.Blocked,
 		})
 	}
-	return schedule.Load(schedule.Header{}, groups, jobs)
+	return schedule.Load(schedule.Header{}, groups, tasks)
 }
 
 func TestAnyGraphIsSmallAndKeepsEveryTaskAndNeed(t *testing.T) {

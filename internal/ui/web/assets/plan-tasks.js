@@ -1,5 +1,5 @@
 // A plan's tasks, a page at a time. Each opens into its checks and repairs.
-/** @import { Job, JobRecord, Plan } from './types.js' */
+/** @import { PlanTask, PlanTaskRecord, Plan } from './types.js' */
 import { call, query } from './api.js'
 import { folded } from './conversation.js'
 import { button, el, keyed, note, toggles, update } from './dom.js'
@@ -27,7 +27,7 @@ export function planTasks(planId, narrow) {
 
   const list = el('div', { id: 'plan-tasks', class: 'list' })
   const keepOneStop = withArrowKeys(list, 'summary')
-  const drawJobs = keyed(list, (/** @type {Job} */ job) => String(job.position), (job) => jobView(planId, job))
+  const drawTasks = keyed(list, (/** @type {PlanTask} */ task) => String(task.position), (task) => taskView(planId, task))
 
   const turnTo = (/** @type {number} */ pages) => () => narrow({ offset: String(plan.offset + pages * plan.pageSize) })
   const [previous, next] = [button('Previous', turnTo(-1)), button('Next', turnTo(1))]
@@ -44,10 +44,10 @@ export function planTasks(planId, narrow) {
       plan = latest
       filter = inForce
       chips.draw(chipsOf(plan, filter))
-      drawJobs(plan.jobs)
+      drawTasks(plan.tasks)
       keepOneStop()
       const { offset, matches, pageSize } = plan
-      const end = offset + plan.jobs.length
+      const end = offset + plan.tasks.length
       previous.hidden = next.hidden = matches <= pageSize
       previous.disabled = offset === 0
       next.disabled = end === matches
@@ -78,25 +78,25 @@ function chipsOf({ counts = {}, graph }, filter) {
 
 /**
  * @param {string} planId
- * @param {Job} job
+ * @param {PlanTask} task
  */
-function jobView(planId, job) {
+function taskView(planId, task) {
   const summary = el('summary', {})
   const body = el('div', { class: 'stack' }, note('Loading…'))
-  const feed = new Feed(call, (/** @type {JobRecord} */ record) => {
-    update(body, [record, job.sessionId, job.status, job.tail], () => recordOf(planId, job, record))
+  const feed = new Feed(call, (/** @type {PlanTaskRecord} */ record) => {
+    update(body, [record, task.sessionId, task.status, task.tail], () => recordOf(planId, task, record))
   })
   const element = el('details', {}, summary, feed.fault, body)
-  const draw = (latest = job) => {
-    job = latest
-    const cost = joined(job.repairs && plural(job.repairs, 'repair'), job.tokens && `${compact(job.tokens)} tokens`)
-    update(summary, job, () => [
-      el('strong', {}, job.name),
+  const draw = (latest = task) => {
+    task = latest
+    const cost = joined(task.repairs && plural(task.repairs, 'repair'), task.tokens && `${compact(task.tokens)} tokens`)
+    update(summary, task, () => [
+      el('strong', {}, task.name),
       el('span', { class: 'note' }, cost),
-      pill(job.standing),
-      el('span', { class: 'note doing' }, job.standing.note),
+      pill(task.standing),
+      el('span', { class: 'note doing' }, task.standing.note),
     ])
-    if (element.open) feed.want(`plans/${encodeURIComponent(planId)}/tasks/${job.position}`, { version: job })
+    if (element.open) feed.want(`plans/${encodeURIComponent(planId)}/tasks/${task.position}`, { version: task })
   }
   element.addEventListener('toggle', () => draw())
   return { element, draw }
@@ -104,14 +104,14 @@ function jobView(planId, job) {
 
 /**
  * @param {string} planId
- * @param {Job} job
- * @param {JobRecord} record
+ * @param {PlanTask} task
+ * @param {PlanTaskRecord} record
  */
-function recordOf(planId, job, { instruction, needs, check, answer, sentBack = [], gap }) {
+function recordOf(planId, task, { instruction, needs, check, answer, sentBack = [], gap }) {
   const part = (/** @type {string} */ title, /** @type {Node} */ content, tone = 'idle') =>
     el('div', { class: 'entry', 'data-tone': tone }, el('span', { class: 'source' }, title), content)
-  const passed = job.status === 'completed' || job.status === 'merging'
-  const href = job.sessionId && `#${query({ plan: planId, task: job.sessionId })}`
+  const passed = task.status === 'completed' || task.status === 'merging'
+  const href = task.sessionId && `#${query({ plan: planId, task: task.sessionId })}`
   return [
     href && el('a', { href }, 'Open its conversation and diff'),
     part('instruction', folded(instruction)),
@@ -119,7 +119,7 @@ function recordOf(planId, job, { instruction, needs, check, answer, sentBack = [
     check && part(passed ? 'check: passed' : 'check', el('pre', {}, check), passed ? 'good' : 'idle'),
     ...sentBack.map(({ time, text }) => part(`sent back at ${clock(time)}`, folded(text), 'held')),
     gap && note(`Its repairs cannot be read: ${gap}`),
-    job.tail && part('the end of the failed output', el('pre', {}, job.tail), 'bad'),
+    task.tail && part('the end of the failed output', el('pre', {}, task.tail), 'bad'),
     answer && part('answer', folded(answer), 'good'),
   ]
 }

@@ -144,7 +144,7 @@ export interface Plan extends Row {
   head?: string
   discarded: boolean
   graph: { tiers: GraphNode[][] }
-  jobs: Job[]
+  tasks: PlanTask[]
   offset: number
   pageSize: number
   matches: number
@@ -160,7 +160,7 @@ export interface GraphNode {
 }
 
 /** One task of a plan. */
-export interface Job {
+export interface PlanTask {
   position: number
   name: string
   status: string
@@ -171,7 +171,7 @@ export interface Job {
   tail?: string
 }
 
-export interface JobRecord {
+export interface PlanTaskRecord {
   instruction: string
   needs?: string[]
   check?: string

@@ -22,9 +22,9 @@ const (
 	probeInterval = 500 * time.Millisecond
 )
 
-// jobActor does one piece of work at a time for a job, or for the plan itself. New work starts only
+// runner does one piece of work at a time for a task, or for the plan itself. New work starts only
 // when the old has stopped, so that a prompt which was on its way is never left running by its own cancel.
-type jobActor struct {
+type runner struct {
 	*tree
 	position int
 	next     *Assignment
@@ -32,43 +32,43 @@ type jobActor struct {
 	stopWork func()
 }
 
-func jobProps(t *tree, position int) *actor.Props {
-	return actor.PropsFromProducer(func() actor.Actor { return &jobActor{tree: t, position: position} })
+func runnerProps(t *tree, position int) *actor.Props {
+	return actor.PropsFromProducer(func() actor.Actor { return &runner{tree: t, position: position} })
 }
 
-func (j *jobActor) Receive(ctx actor.Context) {
+func (r *runner) Receive(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
 	case *actor.Stopping:
-		if j.stopWork != nil {
-			j.stopWork()
+		if r.stopWork != nil {
+			r.stopWork()
 		}
 		return
 	case assign:
-		j.next = message.Assignment
-		if j.stopWork != nil {
-			j.stopWork()
+		r.next = message.Assignment
+		if r.stopWork != nil {
+			r.stopWork()
 			return
 		}
 	case workEnded:
-		j.stopWork()
-		j.stopWork = nil
+		r.stopWork()
+		r.stopWork = nil
 	default:
 		return
 	}
-	if j.next == nil {
-		ctx.Send(ctx.Parent(), rested{j.position})
+	if r.next == nil {
+		ctx.Send(ctx.Parent(), rested{r.position})
 		return
 	}
-	j.start(ctx, *j.next)
-	j.next = nil
+	r.start(ctx, *r.next)
+	r.next = nil
 }
 
-func (j *jobActor) start(ctx actor.Context, assignment Assignment) {
-	working, stop := context.WithCancel(j.ctx)
-	j.stopWork = stop
+func (r *runner) start(ctx actor.Context, assignment Assignment) {
+	working, stop := context.WithCancel(r.ctx)
+	r.stopWork = stop
 	tellSelf := mailTo(ctx, ctx.Self())
-	attempt := attempts{tree: j.tree, assignment: assignment, tell: mailTo(ctx, ctx.Parent())}
-	go j.whileRunning(func() {
+	attempt := attempts{tree: r.tree, assignment: assignment, tell: mailTo(ctx, ctx.Parent())}
+	go r.whileRunning(func() {
 		defer tellSelf(workEnded{})
 		event := attempt.untilEnded(working)
 		if working.Err() == nil {
@@ -101,7 +101,7 @@ func (a attempts) untilEnded(ctx context.Context) schedule.Event {
 			}
 		}
 		a.Log.Warn("a plan's work failed", zap.String("plan", a.assignment.PlanID),
-			zap.String("work", string(a.assignment.Kind)), zap.String("task", a.assignment.Job.Name), zap.Error(err))
+			zap.String("work", string(a.assignment.Kind)), zap.String("task", a.assignment.Task.Name), zap.Error(err))
 		if tries == maxTries {
 			return schedule.Broke{Fault: schedule.Fault{Reason: fmt.Sprintf("%s: %.600v", a.assignment.Kind, err)}}
 		}
