@@ -40,6 +40,7 @@ func (a *app) runCommand() *cobra.Command {
 		Long: "Delegate a task, show its progress on stderr and print its answer on stdout.\n" +
 			"Text that is piped in is added to the instruction, or is the instruction if none is given.\n" +
 			fmt.Sprintf("A pipe that is silent for %s is left out, unless the last argument is -.\n", pipePatience) +
+			"If its text comes after all, the exit status is 1.\n" +
 			"Ctrl-C detaches; the task goes on.\n\n" + outcomeHelp,
 		Example: `  dshmcp run "Why does the build fail?"
   git diff | dshmcp run "Review this change"
@@ -52,11 +53,10 @@ func (a *app) runCommand() *cobra.Command {
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.withService(func(cmd *cobra.Command, args []string, svc *service.Service) (err error) {
 			input := instructions{stdin: os.Stdin, notes: a.notes}
-			defer input.warnOfLateText()
 			if r.Instruction, err = input.compose(cmd.Context(), args, r.noStdin); err != nil {
 				return err
 			}
-			return a.run(cmd.Context(), svc, r)
+			return input.allowForLateText(a.run(cmd.Context(), svc, r))
 		}),
 	}
 	r.addFlags(cmd)

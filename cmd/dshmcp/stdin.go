@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -118,14 +119,19 @@ func (in *instructions) readAll(ctx context.Context, start []byte) (string, erro
 	}
 }
 
-// warnOfLateText says so if the pipe that was given up has had text since.
-func (in *instructions) warnOfLateText() {
+// allowForLateText turns a success into a failure if the pipe that was given up has had text since.
+// A script must not take an answer to half of its question for a good one.
+func (in *instructions) allowForLateText(outcome error) error {
 	select {
 	case read := <-in.unheard:
-		if len(read.bytes) > 0 {
-			in.notes.Say("Warning: text came on stdin after the instruction was sent. The agent never saw it.")
+		if len(read.bytes) == 0 {
+			return outcome
 		}
+		in.notes.Say("Text came on stdin after the instruction was sent. The agent never saw it.\n" +
+			"  To wait for a slow writer, end the command with -.")
+		return cmp.Or[error](outcome, exitError)
 	default:
+		return outcome
 	}
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -84,11 +85,17 @@ func TestASilentPipeIsGivenUpAloudAndLateTextIsNamed(t *testing.T) {
 	composes(t, input, "Review this", "Review this")
 	notes.holds(t, "goes without it")
 
+	if err := input.allowForLateText(nil); err != nil {
+		t.Errorf("a pipe that stayed silent gave %v", err)
+	}
+
 	send(writer, "too late")
 	late := make(chan chunk, 1)
 	late <- <-input.unheard
 	input.unheard = late
-	input.warnOfLateText()
+	if err := input.allowForLateText(nil); !errors.Is(err, exitError) {
+		t.Errorf("an answer that lacked the piped text gave %v", err)
+	}
 	notes.holds(t, "The agent never saw it")
 }
 
