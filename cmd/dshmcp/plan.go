@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"dshmcp/actors/news"
-	"dshmcp/internal/base/lenient"
 	"dshmcp/internal/plan"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/internal/reply"
@@ -108,13 +107,7 @@ func readPlan(ctx context.Context, name string) (plan.Spec, error) {
 		file = opened
 	}
 	read := make(chan error, 1)
-	go func() {
-		document, err := plan.ReadDocument(file)
-		if err == nil {
-			err = lenient.Decode(&fields, document)
-		}
-		read <- err
-	}()
+	go func() { read <- plan.ReadFile(name, file, &fields) }()
 	select {
 	case err := <-read:
 		if err != nil {

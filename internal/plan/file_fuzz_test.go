@@ -6,7 +6,6 @@ import (
 	"errors"
 	"testing"
 
-	"dshmcp/internal/base/lenient"
 	"dshmcp/internal/plan"
 	"dshmcp/internal/plan/schedule"
 )
@@ -23,8 +22,7 @@ func FuzzAPlanFile(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, file []byte) {
 		var spec plan.Spec
-		document, err := plan.ReadDocument(bytes.NewReader(file))
-		if err != nil || lenient.Decode(&spec, document) != nil || spec.Validate() != nil {
+		if plan.ReadFile("-", bytes.NewReader(file), &spec) != nil || spec.Validate() != nil {
 			t.Skip()
 		}
 		stored, err := json.Marshal(spec)

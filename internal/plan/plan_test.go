@@ -11,15 +11,10 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-
-	"dshmcp/internal/base/lenient"
 )
 
 func read(text string) (spec Spec, err error) {
-	document, err := ReadDocument(strings.NewReader(text))
-	if err == nil {
-		err = lenient.Decode(&spec, document)
-	}
+	err = ReadFile("-", strings.NewReader(text), &spec)
 	if err == nil {
 		err = spec.Validate()
 	}

@@ -56,8 +56,8 @@ type Rules struct {
 	Setup        string         `json:"setup,omitempty" trim:"yes" doc:"Replaces the checkout's dependencies, e.g. npm ci."`
 	Env          map[string]any `json:"env,omitempty"`
 	From         string         `json:"from,omitempty" trim:"yes" doc:"Default checkout."`
-	Link         []string       `json:"link,omitempty" trim:"yes"`
-	Protect      []string       `json:"protect,omitempty" trim:"yes" doc:"Globs no task may change."`
+	Link         []string       `json:"link,omitempty" trim:"yes" entries:"words"`
+	Protect      []string       `json:"protect,omitempty" trim:"yes" entries:"words" doc:"Globs no task may change."`
 	ChangesTests bool           `json:"changesTests,omitempty" doc:"Existing tests are meant to change."`
 	Repairs      *int           `json:"repairs,omitempty" max:"20" doc:"Default 2."`
 	MaxParallel  int            `json:"maxParallel,omitempty"`
@@ -68,8 +68,8 @@ type Rules struct {
 type Task struct {
 	Name         string         `json:"name,omitempty" trim:"yes"`
 	Instruction  string         `json:"instruction" required:"yes"`
-	Items        []string       `json:"items,omitempty" doc:"One task each; replaces {item}."`
-	Needs        []string       `json:"needs,omitempty" trim:"yes" doc:"Names; gets their code and answers."`
+	Items        []string       `json:"items,omitempty" entries:"words" doc:"One task each; replaces {item}."`
+	Needs        []string       `json:"needs,omitempty" trim:"yes" entries:"names" doc:"Names; gets their code and answers."`
 	Check        string         `json:"check,omitempty" trim:"yes" doc:"Must pass in its folder; has $DSHMCP_ITEM."`
 	OutputSchema map[string]any `json:"outputSchema,omitempty"`
 	Worktree     *bool          `json:"worktree,omitempty" doc:"Default true in Git, unless read-only."`

@@ -3,12 +3,14 @@
 //
 // Fields are described by tags: json (the name), doc, required, enum, min, max
 // and trim (spaces around text mean nothing). For lists, split takes text with
-// commas, and verbatim takes any text as one item. A required pointer may be empty.
+// commas or spaces, entries takes text with commas or lines, and verbatim takes any
+// text as one item. A required pointer may be empty.
 package lenient
 
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -20,6 +22,29 @@ import (
 
 // maxShortText bounds a name, or a list or object that is written out as text, which decoding makes many times larger.
 const maxShortText = 1 << 20
+
+// FieldError is a value that was refused.
+type FieldError struct {
+	// Path leads to the value, in the keys as they were given and the indexes of lists.
+	Path []string
+	error
+}
+
+// within adds a step to the front of an error's path.
+func within(step string, err error) error {
+	var inner *FieldError
+	if !errors.As(err, &inner) {
+		inner = &FieldError{error: err}
+	}
+	inner.Path = slices.Insert(inner.Path, 0, step)
+	return inner
+}
+
+// truths are the words for true and false, YAML's among them.
+var truths = map[string]bool{
+	"true": true, "t": true, "yes": true, "y": true, "on": true, "1": true,
+	"false": false, "f": false, "no": false, "n": false, "off": false, "0": false,
+}
 
 // Decode fills the struct that target points to from a decoded JSON object, or from nil.
 func Decode(target, object any) error {
@@ -51,8 +76,8 @@ func Assign(name string, field reflect.Value, tag reflect.StructTag, value any) 
 	case reflect.String:
 		return assignString(name, field, tag, value)
 	case reflect.Bool:
-		truth, err := strconv.ParseBool(strings.ToLower(strings.TrimSpace(fmt.Sprint(value))))
-		if err != nil {
+		truth, isKnown := truths[strings.ToLower(strings.TrimSpace(fmt.Sprint(value)))]
+		if !isKnown {
 			return fmt.Errorf("%s must be true or false, not %s", name, quote(value))
 		}
 		field.SetBool(truth)
@@ -90,11 +115,14 @@ func assignString(name string, field reflect.Value, tag reflect.StructTag, value
 	case string:
 		text = value
 	case float64:
+		if tag.Get("entries") != "" && value != math.Trunc(value) {
+			return fmt.Errorf("%s is the number %v, which has lost any zeros at its end; put it in quotes", name, value)
+		}
 		text = strconv.FormatFloat(value, 'f', -1, 64)
 	case int64, bool, json.Number:
 		text = fmt.Sprint(value)
 	default:
-		return fmt.Errorf("%s must be text, not %s", name, quote(value))
+		return fmt.Errorf("%s must be text, not %s; put it in quotes", name, quote(value))
 	}
 	if tag.Get("trim") != "" || tag.Get("enum") != "" {
 		text = strings.TrimSpace(text)
@@ -113,8 +141,11 @@ func assignString(name string, field reflect.Value, tag reflect.StructTag, value
 func assignInt(name string, field reflect.Value, tag reflect.StructTag, value any) error {
 	const largestExact = 1 << 53
 	least, most := bound(tag, "min", 0), bound(tag, "max", largestExact)
-	number, err := strconv.ParseFloat(strings.TrimSpace(fmt.Sprint(value)), 64)
-	if err != nil || number != math.Trunc(number) || number < float64(least) || number > float64(most) {
+	text := strings.TrimSpace(fmt.Sprint(value))
+	number, err := strconv.ParseFloat(text, 64)
+	// 5.000 is five in one country, and five thousand in the next.
+	isAmbiguous := strings.HasSuffix(text, ".000")
+	if err != nil || isAmbiguous || number != math.Trunc(number) || number < float64(least) || number > float64(most) {
 		allowed := fmt.Sprintf("from %d to %d", least, most)
 		if most == largestExact {
 			allowed = fmt.Sprintf("of %d or more", least)
@@ -132,34 +163,6 @@ func bound(tag reflect.StructTag, key string, otherwise int64) int64 {
 	return otherwise
 }
 
-// assignList also takes one item alone, or a list written out as text.
-func assignList(name string, field reflect.Value, tag reflect.StructTag, value any) error {
-	items, ok := value.([]any)
-	if text, isText := value.(string); isText && tag.Get("verbatim") == "" {
-		ok = json.Unmarshal([]byte(text), &items) == nil
-		if !ok && tag.Get("split") != "" {
-			for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ' ' }) {
-				items = append(items, item)
-			}
-			ok = true
-		}
-	}
-	if !ok {
-		items = []any{value}
-	}
-	list := reflect.MakeSlice(field.Type(), len(items), len(items))
-	for i, item := range items {
-		if item == nil {
-			return fmt.Errorf("%s[%d] is null; leave it out", name, i)
-		}
-		if err := Assign(fmt.Sprintf("%s[%d]", name, i), list.Index(i), tag, item); err != nil {
-			return err
-		}
-	}
-	field.Set(list)
-	return nil
-}
-
 func assignStruct(name string, target reflect.Value, object map[string]any) error {
 	prefix := strings.TrimPrefix(name+".", ".")
 	fields := Fields(target.Type())
@@ -168,24 +171,30 @@ func assignStruct(name string, target reflect.Value, object map[string]any) erro
 		if len(key) > maxShortText {
 			return fmt.Errorf("the name of an argument is over the limit of %d bytes", maxShortText)
 		}
-		i := slices.IndexFunc(fields, func(field Field) bool { return fold(field.Name) == fold(key) })
+		folded := fold(key)
+		i := slices.IndexFunc(fields, func(field Field) bool { return field.folded == folded })
 		if i < 0 {
 			names := make([]string, len(fields))
 			for i, field := range fields {
 				names[i] = field.Name
 			}
-			return fmt.Errorf("unknown argument %s; the arguments are [%s]", quote(prefix+key), strings.Join(names, ", "))
+			return within(key, fmt.Errorf("unknown argument %s; the arguments are [%s]",
+				quote(prefix+key), strings.Join(names, ", ")))
 		}
 		field := fields[i]
 		if object[key] == nil || !field.Required() && isFiller(field, object[key]) {
+			// A list that was left blank is empty, which is not the same as left out.
+			if field.Tag.Get("entries") != "" && given[field.Name] == "" {
+				target.FieldByIndex(field.Index).Set(reflect.MakeSlice(field.Type, 0, 0))
+			}
 			continue
 		}
 		if other := given[field.Name]; other != "" {
-			return fmt.Errorf("%s%s is given twice, as %s and %s; keep one", prefix, field.Name, other, key)
+			return within(key, fmt.Errorf("%s%s is given twice, as %.80s and %.80s; keep one", prefix, field.Name, other, key))
 		}
 		given[field.Name] = key
 		if err := Assign(prefix+field.Name, target.FieldByIndex(field.Index), field.Tag, object[key]); err != nil {
-			return err
+			return within(key, err)
 		}
 	}
 	for _, field := range fields {

@@ -1,6 +1,7 @@
 package lenient
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -18,6 +19,29 @@ func TestOnlyProseMayBeLong(t *testing.T) {
 		err := Decode(&arguments{}, map[string]any{name: long})
 		if refused := err != nil && strings.Contains(err.Error(), "over the limit"); refused == (name == "prose") {
 			t.Errorf("%.10s gave %.200v", name, err)
+		}
+	}
+}
+
+func TestAListInOneTextIsDividedOrRefused(t *testing.T) {
+	type arguments struct {
+		Globs []string `json:"globs" entries:"words"`
+	}
+	for given, want := range map[any][]string{
+		"a/":                  {"a/"},
+		"a/, *.{b,{c,d}},":    {"a/", "*.{b,{c,d}}"},
+		"my a/\r\n\r\n- b/\n": {"my a/", "b/"},
+		`["a b", 3.10]`:       {"a b", "3.10"},
+		7.0:                   {"7"},
+		3.1:                   nil,
+		"a/ b/":               nil,
+		"a，b":                 nil,
+		"['a','b']":           nil,
+	} {
+		var got arguments
+		err := Decode(&got, map[string]any{"globs": given})
+		if !slices.Equal(got.Globs, want) || (err != nil) != (want == nil) {
+			t.Errorf("%#v gave %q and %v, want %q", given, got.Globs, err, want)
 		}
 	}
 }

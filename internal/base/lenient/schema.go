@@ -3,6 +3,7 @@ package lenient
 import (
 	"reflect"
 	"strings"
+	"sync"
 )
 
 // Field is a struct field that has a JSON name.
@@ -11,18 +12,27 @@ type Field struct {
 	Index []int
 	Type  reflect.Type
 	Tag   reflect.StructTag
+
+	folded string
 }
 
 // Required reports whether the field must be given.
 func (f Field) Required() bool { return f.Tag.Get("required") != "" }
 
-// Fields lists a struct's named fields, those of embedded structs included.
+// knownFields holds the fields of each type, since a plan asks for those of a task thousands of times.
+var knownFields sync.Map
+
+// Fields lists a struct's named fields, those of embedded structs included. Callers share the list.
 func Fields(structure reflect.Type) (fields []Field) {
+	if known, isKnown := knownFields.Load(structure); isKnown {
+		return known.([]Field)
+	}
 	for _, field := range reflect.VisibleFields(structure) {
 		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
-			fields = append(fields, Field{name, field.Index, field.Type, field.Tag})
+			fields = append(fields, Field{name, field.Index, field.Type, field.Tag, fold(name)})
 		}
 	}
+	knownFields.Store(structure, fields)
 	return fields
 }
 
