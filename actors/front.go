@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"go.uber.org/zap"
+
 	"dshmcp/actors/command"
 	"dshmcp/actors/news"
 	"dshmcp/internal/dsh/bridge"
@@ -134,3 +136,10 @@ func (s *Snapshot) State(request Request) reply.State { return reply.StateOf(s.N
 
 // SessionsDir is DSH's default place for logs.
 func (s *System) SessionsDir() string { return s.options.SessionsDir }
+
+// NoteRead tells upkeep that somebody has seen to a subject's outcome. If that fails, the subject is only kept longer.
+func (s *System) NoteRead(ctx context.Context, subject string) {
+	if err := s.options.Store.NoteRead(ctx, subject); err != nil {
+		s.options.Log.Debug("a reading was not noted", zap.Error(err))
+	}
+}

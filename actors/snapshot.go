@@ -66,6 +66,17 @@ func (s *Snapshot) Current() (current Request, found bool) {
 	return current, len(s.Requests) > 0
 }
 
+// EndedAt is when the last of the task's requests and follow-ups ended.
+func (s *Snapshot) EndedAt() (last int64) {
+	for _, request := range s.Requests {
+		last = max(last, request.EndedAt)
+		for _, followUp := range request.FollowUps {
+			last = max(last, followUp.EndedAt)
+		}
+	}
+	return last
+}
+
 // Stored is the task with a summary that is safe to keep. While work or a job goes on
 // the log's length does not vouch for it, so it is kept with no status.
 func (s *Snapshot) Stored() persistence.Task {

@@ -63,6 +63,8 @@ func (p *player) play(words []string) (string, error) {
 		pause, err := time.ParseDuration(words[1])
 		p.now = p.now.Add(pause)
 		return p.look(), err
+	case "heard":
+		return fmt.Sprint(p.tasks[words[1]].WasHeard()), nil
 	case "owed":
 		return p.playOwed(words[1], words[2:])
 	case "look":

@@ -84,3 +84,26 @@ func (t *Task) orphaned(requestID string) bool {
 	}
 	return awaited
 }
+
+// WasHeard reports whether callers have been told all that there is of the task. A plan answers for its own requests.
+func (t *Task) WasHeard() bool {
+	if slices.ContainsFunc(t.Tellings, func(telling persistence.Telling) bool { return telling.Lost }) {
+		return false
+	}
+	for _, request := range t.Requests {
+		if !t.isOfPlan(request.Record.ID) && !t.wasHeardToItsEnd(request) {
+			return false
+		}
+	}
+	return true
+}
+
+func (t *Task) wasHeardToItsEnd(request Request) bool {
+	for _, cursor := range t.Cursors {
+		mark := cursor.Marks[request.Record.ID]
+		if mark.Done && mark.FollowUps >= len(request.FollowUps) && cursor.MessageSeq >= t.Mailbox.LastSeq() {
+			return true
+		}
+	}
+	return false
+}

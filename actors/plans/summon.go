@@ -3,8 +3,6 @@ package plans
 import (
 	"context"
 	"fmt"
-	"os"
-	"os/exec"
 	"sync/atomic"
 	"time"
 
@@ -14,9 +12,6 @@ import (
 
 // summonInterval is how often whoever follows a plan sees that a supervisor is alive.
 const summonInterval = 2 * time.Second
-
-// maxLogBytes is the size past which a new supervisor starts its log afresh.
-const maxLogBytes = 1 << 20
 
 // Summoner starts supervisors for one home.
 type Summoner struct {
@@ -42,7 +37,7 @@ func (s *Summoner) Summon(ctx context.Context) error {
 	if err != nil || len(busy) == 0 {
 		return err
 	}
-	if err := startDetached(s.StateDir, s.Command); err != nil {
+	if err := detach.StartLogged(s.Command, LogPath(s.StateDir)); err != nil {
 		return fmt.Errorf("the supervisor could not be started (%w); run dshmcp supervise", err)
 	}
 	return nil
@@ -56,26 +51,4 @@ func (s *Summoner) SummonNowAndThen(ctx context.Context) error {
 	}
 	s.summonedAt.Store(now.UnixMilli())
 	return s.Summon(ctx)
-}
-
-// startDetached runs the command with its warnings in the log.
-func startDetached(stateDir string, command []string) error {
-	flags := os.O_CREATE | os.O_WRONLY | os.O_APPEND
-	if info, err := os.Stat(LogPath(stateDir)); err == nil && info.Size() > maxLogBytes {
-		flags |= os.O_TRUNC
-	}
-	log, err := os.OpenFile(LogPath(stateDir), flags, 0o600)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = log.Close() }()
-	process, err := detach.Start(func() *exec.Cmd {
-		process := exec.Command(command[0], command[1:]...)
-		process.Dir, process.Stderr = detach.RootOf(stateDir), log
-		return process
-	})
-	if err == nil {
-		go func() { _ = process.Wait() }()
-	}
-	return err
 }

@@ -67,7 +67,7 @@ func (a *app) root() *cobra.Command {
 		a.applyCommand(), a.discardCommand(), a.pruneCommand())
 	group("Set up:", a.setupCommand(), a.doctorCommand(), a.startCommand(), a.modelCommand(), a.importCommand(),
 		a.trustCommand(), a.serveCommand(), a.superviseCommand(), a.versionCommand())
-	root.AddCommand(a.booterCommand())
+	root.AddCommand(a.booterCommand(), a.upkeepCommand())
 	return root
 }
 
@@ -107,6 +107,9 @@ func (a *app) withService(
 		// setup resumes them itself, once the new plugin is in.
 		if cmd.Name() != superviseName && cmd.Name() != setupName {
 			resumePlans(cmd, svc)
+		}
+		if isDryRun, _ := cmd.Flags().GetBool("dry-run"); !isDryRun && cmd.Name() != setupName && cmd.Name() != upkeepName {
+			keepUp(cmd.Context(), svc)
 		}
 		return run(cmd, args, svc)
 	}

@@ -77,6 +77,7 @@ func describePlan(
 	if err != nil {
 		return nil, nil, err
 	}
+	svc.Actors().NoteRead(ctx, record.ID)
 	rows, err := svc.Planner.Rows(ctx, record.ID)
 	return described, rows, err
 }

@@ -44,9 +44,13 @@ func (a *app) showCommand() *cobra.Command {
 				return a.showPlanText(cmd.Context(), svc, args[0], what, asJSON)
 			}
 			snapshot, err := taskOrLog(cmd, svc, args[0])
-			switch {
-			case err != nil:
+			if err != nil {
 				return err
+			}
+			if isTask := snapshot.Task.Origin != ""; isTask {
+				svc.Actors().NoteRead(cmd.Context(), snapshot.Task.SessionID)
+			}
+			switch {
 			case asJSON:
 				return a.out.JSON(svc.RecordOf(snapshot))
 			case what == "":

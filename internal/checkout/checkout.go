@@ -77,6 +77,7 @@ const (
 	trustedShelf shelf = "trusted"  // the filters that the user has vouched for
 	journalShelf shelf = "journals" // changes of files that are under way
 	pinnedShelf  shelf = "pinned"   // what a worktree held before a command whose writes are to be undone
+	putAwayShelf shelf = "put-away" // the idle worktrees whose folders were deleted, with their work stored
 	lockShelf    shelf = "locks"
 )
 

@@ -159,11 +159,16 @@ func (o *openWorktree) unapplied(ctx context.Context, work Contents) (string, er
 	if err != nil {
 		return "", err
 	}
-	if !o.present() {
+	switch {
+	case o.present():
+	case o.m.wasPutAway(o.Worktree):
+		work, err = o.recall(ctx)
+	default:
 		work.Tree = committed
-		if work.Base, _, err = o.base(ctx); err != nil {
-			return "", err
-		}
+		work.Base, _, err = o.base(ctx)
+	}
+	if err != nil {
+		return "", err
 	}
 	delivered := work.Tree == work.Base || !hasCommits && work.Tree == committed
 	if !delivered && target != nil {

@@ -39,7 +39,7 @@ func (m *Manager) Forget(owner string) error {
 		os.RemoveAll(m.releasedObjects(owner)),
 		removeTree(releasedApplyDir(Worktree{Path: filepath.Join(m.worktreesDir(), owner)})),
 		m.drop(seenShelf, owner), m.drop(appliedShelf, owner), m.drop(heldShelf, owner),
-		m.drop(pinnedShelf, owner), m.drop(lockShelf, owner), m.drop(madeShelf, owner),
+		m.drop(putAwayShelf, owner), m.drop(pinnedShelf, owner), m.drop(lockShelf, owner), m.drop(madeShelf, owner),
 		m.drop(removedShelf, owner), m.drop(removedShelf, owner+erasedSuffix),
 	)
 }

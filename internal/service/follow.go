@@ -36,6 +36,9 @@ func (s *Service) observeRequest(
 		timedOut = expired && !ended
 		return ended || expired
 	})
+	if err == nil && !timedOut {
+		s.actors.NoteRead(ctx, sessionID)
+	}
 	return timedOut, errors.Join(err, findErr)
 }
 

@@ -49,6 +49,7 @@ func (s *Service) Read(ctx context.Context, r Read) (Page, error) {
 	if err != nil {
 		return Page{}, err
 	}
+	s.actors.NoteRead(ctx, task.SessionID)
 	return s.pageOf(ctx, rest, r.Offset, request.Status)
 }
 
@@ -64,6 +65,7 @@ func (s *Service) readPlan(ctx context.Context, r Read) (Page, error) {
 	if r.Offset > len(text) {
 		return Page{}, pastTheEnd(r.Offset, len(text))
 	}
+	s.actors.NoteRead(ctx, record.ID)
 	return s.pageOf(ctx, text[r.Offset:], r.Offset, status.Status(record.Header.Status))
 }
 

@@ -4,6 +4,7 @@ package detach
 import (
 	"context"
 	"errors"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"time"
@@ -45,4 +46,29 @@ func Lock(lock *flock.Flock) (taken bool, err error) {
 		return false, nil
 	}
 	return taken, err
+}
+
+// maxLogBytes is the size past which a new process starts a log afresh.
+const maxLogBytes = 1 << 20
+
+// StartLogged is Start for a command whose warnings go to a log.
+func StartLogged(command []string, logPath string) error {
+	flags := os.O_CREATE | os.O_WRONLY | os.O_APPEND
+	if info, err := os.Stat(logPath); err == nil && info.Size() > maxLogBytes {
+		flags |= os.O_TRUNC
+	}
+	log, err := os.OpenFile(logPath, flags, 0o600)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = log.Close() }()
+	process, err := Start(func() *exec.Cmd {
+		process := exec.Command(command[0], command[1:]...)
+		process.Dir, process.Stderr = RootOf(logPath), log
+		return process
+	})
+	if err == nil {
+		go func() { _ = process.Wait() }()
+	}
+	return err
 }

@@ -66,6 +66,9 @@ func (k *Keeper) apply(ctx context.Context, a Application, again bool) (reply.Ap
 		if err == nil {
 			result, err = k.applyWorktree(ctx, worktree, a.Force, options)
 		}
+		if err == nil && !a.DryRun {
+			k.actors.NoteRead(ctx, task.SessionID)
+		}
 		outcome.Add(task.SessionID, result, err)
 	}
 	if a.DryRun && len(outcome.Applied) > 1 {

@@ -79,6 +79,9 @@ func (k *Keeper) applyPlan(
 			return err
 		})
 	}
+	if err == nil && !options.DryRun {
+		k.actors.NoteRead(ctx, record.ID)
+	}
 	if header.Status != schedule.Completed {
 		result.Notes = append(result.Notes, fmt.Sprintf(
 			"the plan is %s, so this is the work of only the %d of its %d tasks that completed",

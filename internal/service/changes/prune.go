@@ -14,6 +14,7 @@ import (
 	"dshmcp/internal/checkout"
 	"dshmcp/internal/service/listing"
 	"dshmcp/internal/service/usage"
+	"dshmcp/persistence/planstore"
 )
 
 // strayAfter is how long evidence may wait for its request's row before it counts as left by a crash.
@@ -174,14 +175,19 @@ func (k *Keeper) prunePlans(ctx context.Context, cutoff int64, dryRun bool) (pru
 		if !record.Header.Status.Final() || record.Header.EndedAt > cutoff {
 			continue
 		}
-		kept := k.discardPlan(ctx, record, checkout.Removal{DryRun: dryRun})
-		if errors.Is(kept, checkout.ErrNotRepository) && record.Header.Discarded.HeadTree != "" {
-			kept = nil
-		}
-		if kept == nil && !dryRun {
-			kept = errors.Join(k.git.Forget(record.ID), k.plans.Delete(ctx, record.ID))
-		}
+		kept := k.prunePlan(ctx, record, dryRun)
 		pruned = append(pruned, Pruned{SessionID: record.ID, TaskName: record.Terms.Name, Kept: textOf(kept)})
 	}
 	return pruned, err
+}
+
+func (k *Keeper) prunePlan(ctx context.Context, record planstore.Record, dryRun bool) error {
+	err := k.discardPlan(ctx, record, checkout.Removal{DryRun: dryRun})
+	if errors.Is(err, checkout.ErrNotRepository) && record.Header.Discarded.HeadTree != "" {
+		err = nil
+	}
+	if err != nil || dryRun {
+		return err
+	}
+	return errors.Join(k.git.Forget(record.ID), k.plans.Delete(ctx, record.ID))
 }
