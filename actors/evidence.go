@@ -173,5 +173,5 @@ func (s *System) Diff(ctx context.Context, task persistence.Task, request Reques
 	}
 	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
 	defer cancel()
-	return s.options.Git.Diff(ctx, owner, before, measured.After)
+	return s.options.Git.Diff(ctx, before, measured.After)
 }

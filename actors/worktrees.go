@@ -65,25 +65,6 @@ type TaskWorktree struct {
 	Snapshot *Snapshot
 }
 
-// WorktreeOf fails for a task that has none.
-func (s *System) WorktreeOf(ctx context.Context, snapshot *Snapshot) (TaskWorktree, error) {
-	worktree, err := checkout.DecodeWorktree(snapshot.Task.Worktree)
-	if err != nil {
-		return TaskWorktree{}, err
-	}
-	if worktree == nil {
-		return TaskWorktree{}, fmt.Errorf("the task has no worktree; it worked straight in %s", snapshot.Task.Workspace)
-	}
-	// An earlier version kept a worktree's last state only with its last request.
-	for n := len(snapshot.Requests) - 1; n >= 0 && s.options.Git.CheckUsable(*worktree) != nil; n-- {
-		record := snapshot.Requests[n].Record
-		if measured, _ := checkout.DecodeMeasurement(record.Changes); measured != nil {
-			s.warn("a stored diff could not be used", s.options.Git.RecallReleased(ctx, *worktree, record.ID, measured.After))
-		}
-	}
-	return TaskWorktree{Worktree: *worktree, Snapshot: snapshot}, nil
-}
-
 // RestingWorktree is the worktree of a task that is not writing to it.
 func (s *System) RestingWorktree(ctx context.Context, task persistence.Task) (TaskWorktree, error) {
 	if err := s.RefuseIfInOpenPlan(ctx, task.SessionID); err != nil {
@@ -93,7 +74,7 @@ func (s *System) RestingWorktree(ctx context.Context, task persistence.Task) (Ta
 	if err != nil {
 		return TaskWorktree{}, err
 	}
-	worktree, err := s.WorktreeOf(ctx, snapshot)
+	worktree, err := snapshot.Worktree()
 	if err != nil {
 		return worktree, err
 	}
@@ -121,4 +102,16 @@ func (s *System) RefuseIfInOpenPlan(ctx context.Context, sessionID string) error
 		return fmt.Errorf("it is a task of %s, and %s there; wait for the plan, or cancel it", planID, status)
 	}
 	return err
+}
+
+// Worktree fails for a task that has none.
+func (s *Snapshot) Worktree() (TaskWorktree, error) {
+	worktree, err := checkout.DecodeWorktree(s.Task.Worktree)
+	if err != nil {
+		return TaskWorktree{}, err
+	}
+	if worktree == nil {
+		return TaskWorktree{}, fmt.Errorf("the task has no worktree; it worked straight in %s", s.Task.Workspace)
+	}
+	return TaskWorktree{Worktree: *worktree, Snapshot: s}, nil
 }

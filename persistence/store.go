@@ -29,7 +29,10 @@ func (s *Store) Plans() *planstore.Store { return s.plans }
 // Path is the database file.
 func (s *Store) Path() string { return s.db.Path() }
 
-// Backups are the copies of the database that were made before its conversions.
+// BackupDir is where a conversion keeps the files that it has replaced.
+func (s *Store) BackupDir() string { return s.db.BackupPath("files") }
+
+// Backups are the copies of the database that were made before its conversions, and BackupDir if that exists.
 func (s *Store) Backups() []string { return s.db.Backups() }
 
 // Close releases the database for good.

@@ -91,9 +91,6 @@ var errHomeGone = errors.New("the state folder has gone")
 // Run supervises until no plan needs it, or until ctx ends.
 func Run(ctx context.Context, options Options) error {
 	lock := &homeLock{stateDir: options.StateDir, lock: flock.New(lockPath(options.StateDir))}
-	if err := EndOlderSupervisor(ctx, options.StateDir, options.Store); err != nil {
-		return err
-	}
 	if options.Stay {
 		if err := os.MkdirAll(options.StateDir, 0o700); err != nil {
 			return err

@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
+	"dshmcp/actors/plans"
 	"dshmcp/internal/config"
 	"dshmcp/internal/dsh/plugin"
 	"dshmcp/internal/service"
@@ -104,12 +105,9 @@ func (a *app) withService(
 		}
 		svc := newService(cfg)
 		defer svc.Close()
-		// setup resumes them itself, once the new plugin is in.
-		if cmd.Name() != superviseName && cmd.Name() != setupName {
-			resumePlans(cmd, svc)
-		}
-		if isDryRun, _ := cmd.Flags().GetBool("dry-run"); !isDryRun && cmd.Name() != setupName && cmd.Name() != upkeepName {
-			keepUp(cmd.Context(), svc)
+		// setup opens the home itself, once the new plugin is in.
+		if cmd.Name() != setupName {
+			openHome(cmd, svc)
 		}
 		return run(cmd, args, svc)
 	}
@@ -123,4 +121,21 @@ func newService(cfg *config.Config) *service.Service {
 		log.Warn(warning)
 	}
 	return service.New(cfg, log)
+}
+
+// openHome does what is due in a home before a command goes on. A fault that matters will stop the command itself.
+func openHome(cmd *cobra.Command, svc *service.Service) {
+	ctx := cmd.Context()
+	if err := plans.EndOlderSupervisor(ctx, svc.Config().StateDir(), svc.Store().Plans()); err != nil {
+		svc.Log().Warn(err.Error())
+	}
+	if err := svc.Changes.ConvertFiles(ctx); err != nil {
+		svc.Log().Info("some stored files were not converted", zap.Error(err))
+	}
+	if cmd.Name() != superviseName {
+		resumePlans(cmd, svc)
+	}
+	if isDryRun, _ := cmd.Flags().GetBool("dry-run"); !isDryRun && cmd.Name() != upkeepName {
+		keepUp(ctx, svc)
+	}
 }

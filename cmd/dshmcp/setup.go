@@ -129,7 +129,7 @@ func (s *setupRun) setUpHere(cmd *cobra.Command, _ []string, svc *service.Servic
 		if err := plans.EndOlderSupervisor(cmd.Context(), svc.Config().StateDir(), svc.Store().Plans()); err != nil {
 			return err
 		}
-		defer resumePlans(cmd, svc)
+		defer openHome(cmd, svc)
 	}
 	_, err = setup.Run(cmd.Context(), options)
 	if err != nil || options.Remove || options.DryRun || s.asJSON {

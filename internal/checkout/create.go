@@ -244,6 +244,9 @@ func (m *Manager) Restore(ctx context.Context, w Worktree) (branchRecreated bool
 	if moved := movedTo(w); moved != "" {
 		return false, fmt.Errorf("the worktree was moved to %s; move it back", moved)
 	}
+	if err := m.checkRestorable(w); err != nil {
+		return false, err
+	}
 	r, err := m.openTarget(ctx, w)
 	if err != nil {
 		return false, err
@@ -268,7 +271,7 @@ func (m *Manager) Restore(ctx context.Context, w Worktree) (branchRecreated bool
 	}
 	// What was applied is not in these files, and their lacking it must not read as its removal.
 	return tip == "", errors.Join(
-		removeTree(releasedApplyDir(w)), m.drop(appliedShelf, w.Name()), m.drop(seenShelf, w.Name()),
+		m.drop(appliedShelf, w.Name()), m.drop(seenShelf, w.Name()), m.drop(putAwayShelf, w.Name()),
 		m.drop(removedShelf, w.Name()+erasedSuffix), m.drop(removedShelf, w.Name()))
 }
 

@@ -26,7 +26,7 @@ type State struct {
 	// FinishedAt is when the snapshot was complete, in Unix milliseconds.
 	FinishedAt int64 `json:",omitempty"`
 
-	// Repository is Git's common directory. It is empty in what an earlier version stored.
+	// Repository is Git's common directory.
 	Repository string `json:",omitempty"`
 	// Dir is the folder that it covers, as Pathspecs tell Git.
 	Dir       string   `json:",omitempty"`
@@ -113,7 +113,7 @@ func (m *Manager) Measure(ctx context.Context, owner string, place Place, before
 	for _, gap := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(before.Gaps, after.Gaps)))) {
 		result.AddNote(gap)
 	}
-	if changed := changedKeys(before.Inner, after.Inner); len(changed) > 0 && before.Repository != "" {
+	if changed := changedKeys(before.Inner, after.Inner); len(changed) > 0 {
 		const unlisted = "files changed, and are not listed, in the submodules or nested repositories "
 		result.AddNote(unlisted + ListNames(changed))
 	}
@@ -127,12 +127,9 @@ func changedKeys(before, after map[string]string) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(both)), func(key string) bool { return before[key] == after[key] })
 }
 
-// Diff is the patch between two states of one owner.
-func (m *Manager) Diff(ctx context.Context, owner string, before, after State) (string, error) {
+// Diff is the patch between two states that were measured against each other.
+func (m *Manager) Diff(ctx context.Context, before, after State) (string, error) {
 	objects := m.objectsOf(after.Repository, isSHA256(after.Tree))
-	if after.Repository == "" {
-		objects = gitwork.Objects{Dir: m.releasedObjects(owner), SHA256: objects.SHA256}
-	}
 	return diff(ctx, objects, before.Tree, after.Tree, before.Pathspecs)
 }
 

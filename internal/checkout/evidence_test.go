@@ -162,7 +162,7 @@ func TestObjectsAreStoredOnceAndFreed(t *testing.T) {
 	}
 	must(0, w.Sweep(t.Context()))
 	equal(t, "no copy", 0, w.storedKiB()/900)
-	says(t, must(w.Diff(t.Context(), "last", before, measured.After)), "+last")
+	says(t, must(w.Diff(t.Context(), before, measured.After)), "+last")
 	must(0, w.Forget("last"))
 	says(t, w.leftovers(), "")
 }
@@ -173,13 +173,13 @@ func TestDiffOutlastsTheRepository(t *testing.T) {
 	w.user("echo staged >>sub/c; git add .")
 	before, measured := w.measure("request", w.root,
 		"git reset -q; "+collect+"; echo 你好 >>sub/c; echo x >>b; git commit -qam x")
-	patch := must(w.Diff(t.Context(), "request", before, measured.After))
+	patch := must(w.Diff(t.Context(), before, measured.After))
 	says(t, patch, " staged\n+你好\n")
 	for _, script := range []string{"echo '* -diff' >.gitattributes; git reset -q --hard HEAD~; " + collect,
 		"rm -rf .git"} {
 		w.user(script)
 		must(0, w.Sweep(t.Context()))
-		equal(t, "later diff", patch, must(w.Diff(t.Context(), "request", before, measured.After)))
+		equal(t, "later diff", patch, must(w.Diff(t.Context(), before, measured.After)))
 	}
 }
 

@@ -83,6 +83,14 @@ func (m *Manager) FinishPuttingAway(w Worktree) error {
 
 func (m *Manager) wasPutAway(w Worktree) bool { return gitwork.Exists(m.path(putAwayShelf, w.Name())) }
 
+// checkRestorable keeps a fresh checkout of the branch from taking the place of work that only the snapshot has.
+func (m *Manager) checkRestorable(w Worktree) error {
+	if m.wasPutAway(w) && !m.Removed(w) && !m.IsApplied(w) {
+		return errors.New("the idle worktree's folder was deleted, and its work is stored; apply or discard that first")
+	}
+	return nil
+}
+
 // DropIdleCaches removes the tools' shared caches that have not been used since a time.
 func (m *Manager) DropIdleCaches(since time.Time) (err error) {
 	root := filepath.Join(m.state, "caches")

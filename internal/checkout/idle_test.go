@@ -33,6 +33,8 @@ func TestUncommittedWorkThatWasPutAwayIsNotPruned(t *testing.T) {
 	task := w.task("echo x >>b")
 	must(0, w.PutAway(t.Context(), task, nobodyCame))
 	says(t, w.kept(task, false), "never applied")
+	_, err := w.Restore(t.Context(), task)
+	says(t, fmt.Sprint(err), "apply or discard")
 }
 
 func TestWhatKeepsAnIdleFolder(t *testing.T) {

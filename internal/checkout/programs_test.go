@@ -32,7 +32,7 @@ func (w *world) useEverything() {
 	must(0, os.WriteFile(filepath.Join(w.root, "a"), []byte("user\n"+nineLines), 0o600))
 	measured := w.Measure(ctx, "request", place, before)
 	equal(t, "changes", []FileChange{{Path: "a", Added: 1}}, measured.Files)
-	must(w.Diff(ctx, "request", before, measured.After))
+	must(w.Diff(ctx, before, measured.After))
 	says(t, w.kept(task, false), "never applied")
 	says(t, must(w.Unapplied(ctx, task)), "+task")
 	if _, err := w.Apply(ctx, task, Options{}); err != nil {

@@ -24,11 +24,6 @@ func (m *Manager) snapshot(ctx context.Context, owner string, place Place, befor
 		return State{}, nil, err
 	}
 	defer source.Close()
-	if before != nil && before.Repository == "" {
-		if err := source.importObjects(m.releasedObjects(owner)); err != nil {
-			return State{}, nil, err
-		}
-	}
 	state, err := source.recordEvidence(ctx, before)
 	// Git gives up on a file that another task removes or shortens under it.
 	for retries := 2; retries > 0 && err != nil && ctx.Err() == nil; retries-- {

@@ -204,8 +204,6 @@ type applied struct {
 	Applies int
 	// Synced is the tree of the last sync.
 	Synced string `json:",omitempty"`
-	// Released is the tree that an earlier version noted, once it has been taken over.
-	Released string `json:",omitempty"`
 }
 
 func (m *Manager) lastApplied(key string) (last applied, err error) {
@@ -225,9 +223,6 @@ func (m *Manager) IsApplied(w Worktree) bool {
 	last, _ := m.lastApplied(w.Name())
 	var seen string
 	_, _ = m.load(seenShelf, w.Name(), &seen)
-	if last.Tree == "" {
-		last = last.then(releasedApply(m.Locate(w)))
-	}
 	return last.Tree != "" && last.Applies > 0 && cmp.Or(seen, last.Tree) == last.Tree
 }
 

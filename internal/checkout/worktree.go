@@ -202,10 +202,6 @@ func (m *Manager) openWorktree(ctx context.Context, w Worktree) (*openWorktree, 
 		return nil, err
 	}
 	o.made = record
-	if err := o.importReleasedApply(ctx); err != nil {
-		o.Close()
-		return nil, err
-	}
 	return o, nil
 }
 

@@ -40,7 +40,7 @@ func TestUpgradeCarriesOnAPlanInMidRun(t *testing.T) {
 		return plans.PID(w.state()) != oldSupervisor && plans.Running(w.state())
 	})
 	contains(t, string(w.read(plans.LogPath(w.state()))), "the state folder has gone")
-	if backups, _ := filepath.Glob(w.state("state.db.before-*")); len(backups) != 1 {
+	if backups, _ := filepath.Glob(w.state("state.db.backup-before-*")); len(backups) != 1 {
 		t.Errorf("the backups are %v", backups)
 	}
 	oldServer.refused("dsh_wait", nil, "restart the client")

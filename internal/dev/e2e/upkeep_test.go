@@ -90,7 +90,7 @@ func TestUpkeepStartsByItselfOnceADay(t *testing.T) {
 	age := func(path string, days int) {
 		w.must(os.Chtimes(path, time.Time{}, time.Now().AddDate(0, 0, -days)))
 	}
-	idle, used, backup := w.state("caches", "idle"), w.state("caches", "used"), w.state("state.db.before-v2")
+	idle, used, backup := w.state("caches", "idle"), w.state("caches", "used"), w.state("state.db.backup-before-v2")
 	w.write(filepath.Join(idle, "file"), "")
 	w.write(filepath.Join(used, "file"), "")
 	w.write(backup, "")

@@ -155,6 +155,11 @@ func TestReleasedWorktreesKeepWorking(t *testing.T) {
 	w.sh("git checkout -q a.txt; rm -rf '" + deleted.str("worktree.path") + "'")
 
 	w.cli("setup", "--client", "none")
+	if moved, _ := os.ReadDir(w.state("state.db.backup-files")); len(moved) != 3 {
+		t.Errorf("the backup holds %v, and not the objects of two requests and one apply", moved)
+	}
+	w.must(os.RemoveAll(w.state("state.db.backup-files")))
+	w.cli("prune") // which sweeps the objects that nothing holds
 	c := w.serve()
 	c.poll(applied).is("worktree.applied", true)
 	contains(t, c.call("dsh_read", applied.session("what", "diff")).str("text"), "+unwanted")

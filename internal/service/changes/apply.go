@@ -104,7 +104,7 @@ func (k *Keeper) applyWorktree(
 
 // Unapplied is the patch that an apply would make now.
 func (k *Keeper) Unapplied(ctx context.Context, snapshot *actors.Snapshot) (string, error) {
-	worktree, err := k.actors.WorktreeOf(ctx, snapshot)
+	worktree, err := snapshot.Worktree()
 	if err != nil {
 		return "", err
 	}

@@ -58,7 +58,7 @@ type upkeep struct {
 func (u upkeep) dropBackups() (err error) {
 	for _, backup := range u.store.Backups() {
 		if info, statErr := os.Stat(backup); statErr == nil && info.ModTime().Before(u.foldersBefore) {
-			err = errors.Join(err, os.Remove(backup))
+			err = errors.Join(err, os.RemoveAll(backup))
 		}
 	}
 	return err

@@ -24,8 +24,8 @@ var embedded embed.FS
 // firstMigration made the tables of version 1, which had no record of it.
 const firstMigration = "001-tasks.sql"
 
-// backupMark joins the database's path and the version that a backup was made for.
-const backupMark = ".before-v"
+// backupMark joins the database's path and the name of a backup, such as the version that it was made for.
+const backupMark = ".backup-"
 
 type querier interface {
 	Query(string, ...any) (*sql.Rows, error)
@@ -155,7 +155,7 @@ func (m migration) apply(tx *sql.Tx, name string) error {
 
 // backUp copies the database through a reader, while the writer's transaction keeps every other process from changing it.
 func (m migration) backUp() error {
-	backup := fmt.Sprint(m.path, backupMark, m.version())
+	backup := fmt.Sprint(m.path, backupMark, "before-v", m.version())
 	// SQLite would create the file readable by all.
 	draft, err := os.OpenFile(backup+".tmp", os.O_CREATE|os.O_TRUNC|os.O_WRONLY, 0o600)
 	if err != nil {
@@ -168,6 +168,9 @@ func (m migration) backUp() error {
 	}
 	return os.Rename(draft.Name(), backup)
 }
+
+// BackupPath names a backup that Backups will list.
+func (db *DB) BackupPath(name string) string { return db.path + backupMark + name }
 
 // Backups returns the copies that were made before conversions.
 func (db *DB) Backups() []string {

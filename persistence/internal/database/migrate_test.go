@@ -76,7 +76,7 @@ func TestNothingIsConvertedWithoutABackup(t *testing.T) {
 	dir := t.TempDir()
 	old := openAs(t, dir)
 	remember(t, old, "kept")
-	must(t, os.Mkdir(old.Path()+backupMark+"2.tmp", 0o700))
+	must(t, os.Mkdir(old.BackupPath("before-v2.tmp"), 0o700))
 	expectRefusal(t, openAs(t, dir, `DELETE FROM preferences`), "no backup could be made")
 	expectNames(t, old, "kept")
 }
