@@ -15,6 +15,7 @@ import (
 
 	"dshmcp/actors/status"
 	"dshmcp/internal/plan/schedule"
+	"dshmcp/internal/reply"
 	"dshmcp/internal/service/listing"
 	"dshmcp/persistence/planstore"
 )
@@ -172,5 +173,14 @@ func TestACounterIsSilentUntilTheWorkIsSlow(t *testing.T) {
 	counter.Close()
 	if want := "Reading: 2,000 of 5,000\n"; got.String() != want {
 		t.Errorf("got %q, want %q", &got, want)
+	}
+}
+
+func TestARunningCheckIsShownInAPipe(t *testing.T) {
+	var out strings.Builder
+	pipe := &Screen{out: &out}
+	pipe.runningChecks([]reply.RunningCheck{{Command: "npm test", Tail: "first\nlast\n"}})
+	if text := out.String(); !strings.Contains(text, "npm test") || !strings.HasSuffix(text, "last\n") {
+		t.Errorf("the pipe has %q", text)
 	}
 }

@@ -56,8 +56,11 @@ func (s *Screen) capture(write func(*Screen)) string {
 	return text.String()
 }
 
-// fitted makes a text one line that fits the terminal.
+// fitted makes a text one line that fits the terminal. A pipe takes any length.
 func (s *Screen) fitted(text string) string {
+	if !s.IsTerminal() {
+		return Line(text)
+	}
 	width, _ := s.size()
 	return runewidth.Truncate(Line(text), max(width-1, 20), "…")
 }
