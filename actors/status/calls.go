@@ -3,10 +3,10 @@ package status
 import (
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
+	"dshmcp/internal/base/brief"
 	"dshmcp/logtail"
 )
 
@@ -188,7 +188,7 @@ func (h *History) recordCommand(t *turn, c *call, result logtail.ToolResult, job
 	command.Failed = result.IsError || command.Exit.Failed() || result.BadExit && c.jobEnd == nil
 	if h.KeepCommands {
 		command.Text = gjson.Get(c.Arguments, "command").Str
-		command.Output = lastBytes(result.Text, commandOutputBytes)
+		command.Output = brief.End(result.Text, commandOutputBytes)
 	}
 	for _, w := range t.works {
 		w.count(command, h.KeepCommands)
@@ -224,12 +224,4 @@ func (h *History) settleCommand(job *activity, exit logtail.Exit) {
 			w.counts.FailedCommands++
 		}
 	}
-}
-
-func lastBytes(text string, limit int) string {
-	start := max(0, len(text)-limit)
-	for start < len(text) && !utf8.RuneStart(text[start]) {
-		start++
-	}
-	return strings.Clone(text[start:])
 }

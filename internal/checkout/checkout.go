@@ -17,6 +17,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -24,6 +25,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"dshmcp/internal/base/atomicfile"
+	"dshmcp/internal/base/brief"
 	"dshmcp/internal/base/sharedfile"
 	"dshmcp/internal/checkout/gitwork"
 )
@@ -138,15 +140,11 @@ func digest(text string) string {
 
 // ListNames quotes the first few names for a message.
 func ListNames(names []string) string {
-	const most = 10
-	var quoted []string
-	for _, name := range names[:min(most, len(names))] {
-		quoted = append(quoted, fmt.Sprintf("%q", name))
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = strconv.Quote(name)
 	}
-	if len(names) > most {
-		quoted = append(quoted, fmt.Sprintf("and %d more", len(names)-most))
-	}
-	return strings.Join(quoted, ", ")
+	return brief.List(quoted)
 }
 
 // firstLine shortens a program's complaint for a note.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"dshmcp/actors"
+	"dshmcp/internal/base/brief"
 	"dshmcp/internal/reply"
 	"dshmcp/internal/service/transcript"
 )
@@ -25,7 +26,7 @@ func commandsText(snapshot *actors.Snapshot, request actors.Request) (string, er
 		fmt.Fprintf(&text, "$ %s\n[%s]\n", shown, transcript.HowItEnded(command))
 		output := strings.TrimRight(command.Output, "\n")
 		if !command.Failed && len(output) > passedOutputBytes {
-			output = "…" + strings.ToValidUTF8(output[len(output)-passedOutputBytes:], "")
+			output = "…" + brief.End(output, passedOutputBytes)
 		}
 		if output != "" {
 			fmt.Fprintf(&text, "  %s\n", indented(output))

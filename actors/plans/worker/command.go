@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"dshmcp/actors/plans/agent"
+	"dshmcp/internal/base/brief"
 	"dshmcp/internal/checkout"
 	"dshmcp/internal/checkout/deps"
 	"dshmcp/internal/dsh/bridge"
@@ -133,8 +134,7 @@ func howItFailed(ending bridge.CheckEnding, timeout time.Duration) string {
 }
 
 func tail(output string) string {
-	output = strings.TrimSpace(output)
-	return strings.ToValidUTF8(output[max(0, len(output)-tailBytes):], "")
+	return strings.ToValidUTF8(brief.End(strings.TrimSpace(output), tailBytes), "")
 }
 
 func (w *Worker) trySandbox(ctx context.Context) error {

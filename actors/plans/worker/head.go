@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"dshmcp/internal/base/brief"
 	"dshmcp/internal/checkout"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/persistence/planstore"
@@ -125,7 +126,7 @@ func mergeMessage(tasks []schedule.Task) string {
 	for _, task := range tasks {
 		names = append(names, task.Name)
 	}
-	return fmt.Sprintf("Merge %.1000s", schedule.ListFiles(names))
+	return fmt.Sprintf("Merge %.1000s", brief.List(names))
 }
 
 // verdict says how the plan's check ends on a candidate: nil if it passes. A tree that has passed is not run again.

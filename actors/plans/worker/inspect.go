@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"dshmcp/internal/base/brief"
 	"dshmcp/internal/checkout"
 	"dshmcp/internal/plan"
 	"dshmcp/internal/plan/schedule"
@@ -120,7 +121,7 @@ func (i inspection) protectFault(a assignment) *schedule.Fault {
 	if len(touched) == 0 {
 		return nil
 	}
-	fault := &schedule.Fault{Reason: "it changed protected files: " + schedule.ListFiles(touched)}
+	fault := &schedule.Fault{Reason: "it changed protected files: " + brief.List(touched)}
 	if a.Group.Worktree {
 		fault.Tail = fmt.Sprintf("git show %.12s:PATH prints a file as it has to be.", a.Task.Onto)
 	}

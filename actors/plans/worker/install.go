@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 
+	"dshmcp/internal/base/brief"
 	"dshmcp/internal/checkout"
 	"dshmcp/internal/checkout/deps"
 	"dshmcp/internal/dsh/bridge"
@@ -39,7 +40,7 @@ func (try attempt) installs(ctx context.Context) ([]deps.Install, error) {
 	project.Always = try.a.AlwaysInstalls
 	installs, uninstallable := project.Installs()
 	if len(uninstallable) > 0 {
-		return nil, cannotInstall(schedule.ListFiles(uninstallable) + " differs from the checkout's, " +
+		return nil, cannotInstall(brief.List(uninstallable) + " differs from the checkout's, " +
 			"and dshmcp cannot install it; the plan needs a setup command")
 	}
 	return installs, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"dshmcp/internal/base/brief"
 	"dshmcp/internal/plan"
 	"dshmcp/internal/plan/schedule"
 )
@@ -23,7 +24,7 @@ func (w *Worker) judge(ctx context.Context, a assignment) (schedule.Event, error
 		return nil, err
 	}
 	if len(found.unsettled) > 0 {
-		reason := "conflicts are left unsettled in " + schedule.ListFiles(found.unsettled)
+		reason := "conflicts are left unsettled in " + brief.List(found.unsettled)
 		return schedule.Rejected{Fault: schedule.Fault{Reason: reason, Files: found.unsettled}}, nil
 	}
 	shapeFault, err := w.Agents.JudgeResult(ctx, a, task)

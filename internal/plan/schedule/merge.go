@@ -2,7 +2,8 @@ package schedule
 
 import (
 	"slices"
-	"strings"
+
+	"dshmcp/internal/base/brief"
 )
 
 // Batch returns the tasks that the present Merge tries, in order.
@@ -64,7 +65,7 @@ func (p *Plan) merged(result Merged) {
 	}
 	for _, task := range leftOut {
 		files := result.Conflicts[task.Position]
-		reason := "its changes conflict with merged work in " + ListFiles(files)
+		reason := "its changes conflict with merged work in " + brief.List(files)
 		p.sendBack(task, Clash, Fault{Reason: reason, Files: files})
 	}
 }
@@ -108,13 +109,4 @@ func (p *Plan) dropFromBatches(task *Task) {
 		p.Batches = nil
 		p.Step++
 	}
-}
-
-// ListFiles names some files in a message of bounded length.
-func ListFiles(files []string) string {
-	const most = 10
-	if len(files) > most {
-		return strings.Join(files[:most], ", ") + " and more"
-	}
-	return strings.Join(files, ", ")
 }

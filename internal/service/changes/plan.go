@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"dshmcp/actors"
+	"dshmcp/internal/base/brief"
 	"dshmcp/internal/checkout"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/persistence/planstore"
@@ -117,14 +118,14 @@ func (k *Keeper) refuseChangedTests(ctx context.Context, planID, sessionID strin
 	var changes []string
 	for _, task := range tasks {
 		if sessionID == "" || sessionID == task.SessionID {
-			changes = append(changes, fmt.Sprintf("%s (%s)", task.Name, schedule.ListFiles(task.TestsChanged)))
+			changes = append(changes, fmt.Sprintf("%s (%s)", task.Name, brief.List(task.TestsChanged)))
 		}
 	}
 	if len(changes) == 0 {
 		return err
 	}
 	return fmt.Errorf("the check fails with the tests as they were before these tasks changed them: %s. "+
-		"Read the diff; acceptTests (--accept-tests) applies it", schedule.ListFiles(changes))
+		"Read the diff; acceptTests (--accept-tests) applies it", brief.List(changes))
 }
 
 func (k *Keeper) refuseChangedTestsOf(ctx context.Context, sessionID string) error {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"dshmcp/internal/base/brief"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/internal/reply"
 	"dshmcp/internal/service/listing"
@@ -151,7 +152,7 @@ func isRepair(j *schedule.Task) bool { return j.Cause == schedule.Mend || j.Caus
 func taskOf(state *schedule.Plan, j *schedule.Task) planTask {
 	note := joined(waitOf(state, j), j.Fault.Reason, j.LeftOut)
 	if j.Status == schedule.Completed && len(j.TestsChanged) > 0 {
-		note = joined(note, "fails with these tests as they were: "+schedule.ListFiles(j.TestsChanged))
+		note = joined(note, "fails with these tests as they were: "+brief.List(j.TestsChanged))
 	}
 	return planTask{
 		Position: j.Position, Name: j.Name, Status: j.Status, SessionID: j.SessionID,
