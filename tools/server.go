@@ -1,4 +1,4 @@
-// Package tools is dshmcp's MCP surface: the tools, and the transports that carry them.
+// Package tools is dshmcp's MCP surface: the tools and their arguments. Package transport carries them.
 package tools
 
 import (
