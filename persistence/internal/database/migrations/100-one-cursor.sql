@@ -63,10 +63,10 @@ END;
 
 -- An older server that is still open has checked the version already, but reads these names before it sends or tells
 -- anything. A view cannot raise an error of its own, so it has SQLite quote the advice as a bad path.
-CREATE VIEW advice AS SELECT ''
-  WHERE json_extract('{}', 'a newer dshmcp has converted this database; restart the client, so that it starts that one');
-CREATE VIEW cursors (session_id, caller, message_seq) AS SELECT '', '', 0 FROM advice;
-CREATE VIEW closings (session_id, caller, log_size) AS SELECT '', '', 0 FROM advice;
-CREATE VIEW plan_cursors (plan_id, caller, news) AS SELECT '', '', 0 FROM advice;
+CREATE VIEW advice (it) AS
+  SELECT json_extract('{}', 'a newer dshmcp has converted this database; restart the client, so that it starts that one');
+CREATE VIEW cursors (session_id, caller, message_seq) AS SELECT it, it, it FROM advice;
+CREATE VIEW closings (session_id, caller, log_size) AS SELECT it, it, it FROM advice;
+CREATE VIEW plan_cursors (plan_id, caller, news) AS SELECT it, it, it FROM advice;
 CREATE VIEW plan_tellings (plan_id, telling_id, caller, connection, told_at, lost, previous) AS
-  SELECT '', '', '', 0, 0, 0, 0 FROM advice;
+  SELECT it, it, it, it, it, it, it FROM advice;
