@@ -87,7 +87,7 @@ func TestEnvironmentBeatsTheFileButGrantsNothing(t *testing.T) {
 
 func TestEverySettingIsDocumented(t *testing.T) {
 	var docs []byte
-	for _, page := range []string{"settings.md", "http.md"} {
+	for _, page := range []string{"settings.md", "clients.md"} {
 		text, err := os.ReadFile(filepath.Join("..", "..", "docs", page))
 		if err != nil {
 			t.Fatal(err)

@@ -84,7 +84,8 @@ func noticesOf(modules string) []byte {
 // readManual reads the README, our licence and the docs.
 func readManual() (manual []file, err error) {
 	docs, _ := filepath.Glob("docs/*.*")
-	for _, path := range append([]string{"README.md", "LICENSE"}, docs...) {
+	forDevelopers, _ := filepath.Glob("docs/dev/*.*") // the other pages link to them
+	for _, path := range slices.Concat([]string{"README.md", "LICENSE"}, docs, forDevelopers) {
 		data, err := os.ReadFile(path)
 		if err != nil {
 			return nil, err
