@@ -4,10 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
@@ -15,18 +15,27 @@ import (
 const (
 	maxSchemaBytes = 64 << 10
 	maxSchemaDepth = 32
+	// maxSchemaObjects is a limit because the library's compiler is quadratic in them.
+	maxSchemaObjects = 4_000
 	// maxSchemaParts counts a part once for each reference to it. A few lines that
 	// refer to each other twice over would otherwise take years to validate against.
 	maxSchemaParts = 100_000
 	// MaxResultBytes bounds the JSON of one result.
 	MaxResultBytes = 256 << 10
+	maxResultDepth = 64
 
 	schemaLocation = "dshmcp:///outputSchema"
 	maxFaultBytes  = 1500
+	maxFaultCauses = 50
 )
 
 // Schema is the shape that a task's result must have.
-type Schema struct{ compiled *jsonschema.Schema }
+type Schema struct {
+	compiled *jsonschema.Schema
+	// mu gives the meter to one validation at a time.
+	mu    sync.Mutex
+	meter meter
+}
 
 // noLoader stands where the library would read a file or a URL.
 type noLoader struct{}
@@ -48,23 +57,36 @@ func CompileSchema(schema map[string]any) (*Schema, error) {
 	if depthOf(document) > maxSchemaDepth {
 		return nil, fmt.Errorf("it is nested more than %d deep", maxSchemaDepth)
 	}
-	if (&expansion{root: document, parts: map[string]int{}}).count(document) > maxSchemaParts {
-		return nil, fmt.Errorf("its references expand to more than %d parts", maxSchemaParts)
+	if countValues(document, mayBeSchema) > maxSchemaObjects {
+		return nil, fmt.Errorf("it has over the limit of %d objects", maxSchemaObjects)
 	}
+	result := &Schema{}
 	compiler := jsonschema.NewCompiler()
 	compiler.UseLoader(noLoader{})
+	compiler.UseRegexpEngine(result.meter.compilePattern)
 	if err := compiler.AddResource(schemaLocation, document); err != nil {
 		return nil, err
 	}
-	compiled, err := compiler.Compile(schemaLocation)
-	if err != nil {
+	if result.compiled, err = compiler.Compile(schemaLocation); err != nil {
 		return nil, errors.New(plainFault(err))
 	}
-	return &Schema{compiled}, nil
+	parts, err := partsOf(compiler, document)
+	if err != nil {
+		return nil, err
+	}
+	result.meter.attach(parts)
+	return result, nil
 }
 
 // Fault says what is wrong with a JSON value as a result. It is empty if the value fits.
 func (s *Schema) Fault(value string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.meter.start()
+	return s.fault(value)
+}
+
+func (s *Schema) fault(value string) string {
 	if len(value) > MaxResultBytes {
 		return fmt.Sprintf("the result is %d bytes, over the limit of %d", len(value), MaxResultBytes)
 	}
@@ -72,7 +94,14 @@ func (s *Schema) Fault(value string) string {
 	if err != nil {
 		return "it is not JSON: " + err.Error()
 	}
-	if err := s.compiled.Validate(parsed); err != nil {
+	depth := depthOf(parsed)
+	if depth > maxResultDepth {
+		return fmt.Sprintf("the result is nested deeper than the limit of %d", maxResultDepth)
+	}
+	if countValues(parsed, isHugeNumber) > 0 {
+		return "the result holds a number with over 400 digits; give it as text"
+	}
+	if err := s.meter.validate(s.compiled, parsed, depth); err != nil {
 		return plainFault(err)
 	}
 	return ""
@@ -80,9 +109,12 @@ func (s *Schema) Fault(value string) string {
 
 // Extract finds the one JSON value in an answer that fits, bare or fenced. Without one, it says what is wrong.
 func (s *Schema) Extract(answer string) (result json.RawMessage, fault string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.meter.start()
 	fault = "the answer holds no JSON value"
 	for _, candidate := range jsonValues(answer) {
-		if problem := s.Fault(candidate); problem != "" {
+		if problem := s.fault(candidate); problem != "" {
 			fault = problem
 			continue
 		}
@@ -143,6 +175,10 @@ func valuesInProse(text string) (values []string) {
 
 // plainFault is the library's message without our made-up location, and of a bounded length.
 func plainFault(err error) string {
+	var invalid *jsonschema.ValidationError
+	if errors.As(err, &invalid) {
+		keepFirstCauses(invalid, maxFaultCauses)
+	}
 	text := err.Error()
 	if _, causes, found := strings.Cut(text, "\n"); found {
 		text = causes
@@ -152,6 +188,18 @@ func plainFault(err error) string {
 		text = strings.ToValidUTF8(text[:maxFaultBytes], "") + "…"
 	}
 	return text
+}
+
+// keepFirstCauses cuts a tree of faults down before it is written out. It returns the room that is left.
+func keepFirstCauses(fault *jsonschema.ValidationError, room int) int {
+	for i, cause := range fault.Causes {
+		if room == 0 {
+			fault.Causes = fault.Causes[:i]
+			break
+		}
+		room = keepFirstCauses(cause, room-1)
+	}
+	return room
 }
 
 func schemaText(value any) string {
@@ -180,63 +228,31 @@ func depthOf(value any) (depth int) {
 	return depth
 }
 
-// expansion counts the parts of a schema with its references written out. A recursive one counts once.
-type expansion struct {
-	root  any
-	parts map[string]int
-}
-
-func (e *expansion) count(value any) int {
-	total := 1
-	for _, child := range children(value) {
-		total += e.count(child)
-	}
-	object, _ := value.(map[string]any)
-	if reference, isText := object["$ref"].(string); isText {
-		if _, counted := e.parts[reference]; !counted {
-			e.parts[reference] = 0
-			e.parts[reference] = e.count(e.target(reference))
-		}
-		total += e.parts[reference]
-	}
-	return min(total, maxSchemaParts+1)
-}
-
-var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")
-
-// target follows a reference by JSON pointer or by anchor. It is nil for any other.
-func (e *expansion) target(reference string) any {
-	_, fragment, _ := strings.Cut(reference, "#")
-	fragment, _ = url.PathUnescape(fragment)
-	if !strings.HasPrefix(fragment, "/") {
-		return anchored(e.root, fragment)
-	}
-	value := e.root
-	for step := range strings.SplitSeq(fragment[1:], "/") {
-		switch container := value.(type) {
-		case map[string]any:
-			value = container[pointerEscapes.Replace(step)]
-		case []any:
-			index, err := strconv.Atoi(step)
-			if err != nil || index < 0 || index >= len(container) {
-				return nil
-			}
-			value = container[index]
-		default:
-			return nil
-		}
-	}
-	return value
-}
-
-func anchored(value any, anchor string) any {
-	if object, _ := value.(map[string]any); object["$anchor"] == anchor {
-		return value
+// countValues counts the values of a JSON document that match.
+func countValues(value any, matches func(any) bool) (count int) {
+	if matches(value) {
+		count++
 	}
 	for _, child := range children(value) {
-		if found := anchored(child, anchor); found != nil {
-			return found
-		}
+		count += countValues(child, matches)
 	}
-	return nil
+	return count
+}
+
+// mayBeSchema reports whether a value within a schema could be one itself.
+func mayBeSchema(value any) bool {
+	switch value.(type) {
+	case map[string]any, bool:
+		return true
+	}
+	return false
+}
+
+// isHugeNumber is true of such as 1e999999, which the library would write out digit by digit, or panic at.
+func isHugeNumber(value any) bool {
+	const mostDigits, largestExponent = 400, 400
+	number, _ := value.(json.Number)
+	digits, exponent, _ := strings.Cut(strings.ToLower(number.String()), "e")
+	power, _ := strconv.Atoi(exponent) // it gives 0 for none, and the largest int for too much
+	return len(digits) > mostDigits || power > largestExponent || power < -largestExponent
 }

@@ -28,6 +28,14 @@ func parseShell(command string) (*syntax.File, error) {
 	return syntax.NewParser().Parse(strings.NewReader(command), "")
 }
 
+// guards are shared by all scripts, and never changed.
+var guards = map[string]*syntax.Stmt{"exit": guard("exit"), "return": guard("return")}
+
+func guard(leave string) *syntax.Stmt {
+	file, _ := parseShell("case $? in 0) ;; *) " + leave + " ;; esac") // it is good bash
+	return file.Stmts[0]
+}
+
 // guardLines follows the last statement of each line with one that leaves, by exit or return, if it failed.
 func guardLines(statements []*syntax.Stmt, leave string) (guarded []*syntax.Stmt) {
 	for i, statement := range statements {
@@ -36,8 +44,7 @@ func guardLines(statements []*syntax.Stmt, leave string) (guarded []*syntax.Stmt
 		guardWithin(statement, leave)
 		guarded = append(guarded, statement)
 		if endsLine {
-			guard, _ := parseShell("case $? in 0) ;; *) " + leave + " ;; esac")
-			guarded = append(guarded, guard.Stmts[0])
+			guarded = append(guarded, guards[leave])
 		}
 	}
 	return guarded

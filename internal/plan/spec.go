@@ -5,7 +5,7 @@ package plan
 import (
 	"errors"
 	"fmt"
-	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -24,8 +24,11 @@ const (
 	maxNameBytes        = 200
 	maxItemBytes        = 1_000
 	maxCommandBytes     = 16 << 10
-	maxProtectGlobs     = 1_000
-	maxVariables        = 200
+	// maxScriptBytes keeps a command within what Linux takes as one argument.
+	maxScriptBytes = 96 << 10
+	// maxCompiledBytes bounds the different schemas and checks of several lines, which cost far more than prose.
+	maxCompiledBytes   = 2 << 20
+	maxPlanPatternSize = 10 * maxPatternSize
 )
 
 const (
@@ -108,9 +111,9 @@ func (s Spec) Validate() error {
 	if err := s.validateRules(); err != nil {
 		return err
 	}
-	schemas := map[string]bool{}
+	good := &validated{schemas: map[string]bool{}, checks: map[string]bool{}}
 	for i, task := range s.Tasks {
-		if err := task.validate(schemas); err != nil {
+		if err := task.validate(good); err != nil {
 			return fmt.Errorf("%s: %w", task.Label(i), err)
 		}
 	}
@@ -130,8 +133,8 @@ func (s Spec) validateSize() error {
 	for _, task := range s.Tasks {
 		tasks += max(len(task.Items), 1)
 		needs += len(task.Needs)
-		bytes += len(task.Instruction) + len(task.Check)
-		for _, item := range task.Items {
+		bytes += len(task.Instruction) + len(task.Check) + len(task.Model)
+		for _, item := range slices.Concat(task.Items, task.Needs) {
 			bytes += len(item)
 		}
 	}
@@ -142,43 +145,33 @@ func (s Spec) validateSize() error {
 		return fmt.Errorf("the plan has %d needs, over the limit of %d; need a task with items by its name",
 			needs, maxNeeds)
 	}
+	compiled := map[string]bool{}
 	for _, task := range s.Tasks {
-		bytes += len(schemaText(task.OutputSchema))
+		schema := schemaText(task.OutputSchema)
+		bytes += len(schema)
+		compiled[schema] = true
+		if strings.Contains(strings.TrimSpace(task.Check), "\n") {
+			compiled[task.Check] = true
+		}
 	}
 	if bytes > MaxBytes {
 		return fmt.Errorf("the plan has %d bytes of text, over the limit of %d; put shared material in a file",
 			bytes, MaxBytes)
 	}
+	compiledBytes := 0
+	for text := range compiled {
+		compiledBytes += len(text)
+	}
+	if compiledBytes > maxCompiledBytes {
+		return fmt.Errorf("the plan has %d bytes of different schemas and checks of several lines, over the limit "+
+			"of %d; let tasks share them", compiledBytes, maxCompiledBytes)
+	}
 	return nil
 }
 
 func (r Rules) validateRules() error {
-	if len(r.Protect) > maxProtectGlobs {
-		return fmt.Errorf("protect has %d globs, over the limit of %d", len(r.Protect), maxProtectGlobs)
-	}
-	_, err := NewProtection(r.Protect)
-	return errors.Join(err, validateCommand("check", r.Check), validateCommand("setup", r.Setup), validateEnv(r.Env))
-}
-
-var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-
-func validateEnv(env map[string]any) error {
-	if len(env) > maxVariables {
-		return fmt.Errorf("env has %d variables, over the limit of %d", len(env), maxVariables)
-	}
-	for name, value := range env {
-		if !variableName.MatchString(name) {
-			return fmt.Errorf("env: %.80q is not a variable's name", name)
-		}
-		text, isScalar := variableText(value)
-		if !isScalar {
-			return fmt.Errorf("env.%s must be text, a number, true or false", name)
-		}
-		if err := validateCommand("env."+name, text); err != nil {
-			return err
-		}
-	}
-	return nil
+	return errors.Join(validateProtect(r.Protect), validateLinks(r.Link),
+		validateCommand("check", r.Check), validateCommand("setup", r.Setup), validateEnv(r.Env))
 }
 
 func variableText(value any) (text string, isScalar bool) {
@@ -192,7 +185,7 @@ func variableText(value any) (text string, isScalar bool) {
 	}
 }
 
-func validateCommand(field, text string) error {
+func validateText(field, text string) error {
 	if len(text) > maxCommandBytes {
 		return fmt.Errorf("%s is %d bytes, over the limit of %d; put it in a script", field, len(text), maxCommandBytes)
 	}
@@ -202,8 +195,25 @@ func validateCommand(field, text string) error {
 	return nil
 }
 
-// validate skips the schemas that are known to be good, and adds its own to them.
-func (t Task) validate(goodSchemas map[string]bool) error {
+func validateCommand(field, command string) error {
+	if err := validateText(field, command); err != nil {
+		return err
+	}
+	if size := len(Script(command)); size > maxScriptBytes {
+		return fmt.Errorf("%s has too many lines, or nests too deeply: with a test after each line it is %d bytes, "+
+			"over the limit of %d; put it in a script", field, size, maxScriptBytes)
+	}
+	return nil
+}
+
+// validated is what is known to be good, since many tasks share a schema or a check.
+type validated struct {
+	schemas, checks map[string]bool
+	patternSize     int
+}
+
+// validate skips what is known to be good, and adds to it.
+func (t Task) validate(good *validated) error {
 	switch {
 	case strings.TrimSpace(t.Instruction) == "":
 		return errors.New("instruction is required and must not be empty")
@@ -214,17 +224,28 @@ func (t Task) validate(goodSchemas map[string]bool) error {
 	case len(t.Items) > 0 && strings.Contains(t.Check, itemPlaceholder):
 		return fmt.Errorf(`an item is never pasted into a command; in check, write "$%s" for {item}`, ItemVariable)
 	}
-	if err := errors.Join(t.validateItems(), validateCommand("check", t.Check)); err != nil {
+	if err := t.validateItems(); err != nil {
 		return err
 	}
+	if !good.checks[t.Check] {
+		if err := validateCommand("check", t.Check); err != nil {
+			return err
+		}
+		good.checks[t.Check] = true
+	}
 	text := schemaText(t.OutputSchema)
-	if t.OutputSchema == nil || goodSchemas[text] {
+	if t.OutputSchema == nil || good.schemas[text] {
 		return nil
 	}
-	if _, err := CompileSchema(t.OutputSchema); err != nil {
+	schema, err := CompileSchema(t.OutputSchema)
+	if err != nil {
 		return fmt.Errorf("outputSchema: %w", err)
 	}
-	goodSchemas[text] = true
+	good.schemas[text] = true
+	if good.patternSize += schema.meter.patternSize; good.patternSize > maxPlanPatternSize {
+		return fmt.Errorf("with their repeats written out, the patterns of the plan's schemas are over the limit "+
+			"of %d characters; use maxLength for a length", maxPlanPatternSize)
+	}
 	return nil
 }
 
