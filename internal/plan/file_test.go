@@ -88,6 +88,7 @@ func TestWhatCouldBeMisreadIsRefusedWithItsLine(t *testing.T) {
 		oneTask + "  nedds: a":                           "line 3: unknown argument",
 		oneTask + "---\n" + oneTask:                      "line 3: --- starts a second document",
 		oneTask + "  instruction: again":                 `line 3: "instruction" is given already on line 2`,
+		"name:\u00a0a\n" + oneTask:                       "line 1: it has a no-break",
 		oneTask + "\tname: a":                            "line 3: it is indented with a tab",
 		oneTask + "- instruction: Note: this":            "line 3: mapping values are not allowed",
 		oneTask + "  outputSchema: {maximum: .inf}":      "line 3: JSON has no number",

@@ -59,7 +59,7 @@ var (
 	// inBlock is a fault for which the library gives the line before the list or object that holds it.
 	inBlock      = regexp.MustCompile(`^did not find expected (key|node content|'|<document start>)`)
 	tabIndent    = regexp.MustCompile(`(?m)^ *-?\t`)
-	oddIndent    = regexp.MustCompile(`(?m)^ *[\x{a0}\x{3000}]`)
+	oddSpace     = regexp.MustCompile(`(?m)^ *(-|(- )?\w+:)?[\x{a0}\x{3000}]`)
 	unprintable  = regexp.MustCompile(`[^\t\n\x{85}\P{Cc}]`)
 	quoteTheText = "put text in quotes if it holds `: ` or starts with a sign such as * & ! { [ @ ` or a quote"
 )
@@ -82,8 +82,8 @@ func explainYAML(text string, err error) error {
 			return faultAt(tabLine, "it is indented with a tab, and YAML takes only spaces")
 		}
 	}
-	if at := oddIndent.FindStringIndex(text); at != nil {
-		return faultAt(lineAt(text, at[0]), "it is indented with a no-break or wide space; use plain spaces")
+	if at := oddSpace.FindStringIndex(text); at != nil {
+		return faultAt(lineAt(text, at[0]), "it has a no-break or wide space where YAML needs a plain one")
 	}
 	switch {
 	case inBlock.MatchString(problem):

@@ -81,7 +81,8 @@ func countForms(glob string) int {
 	return forms
 }
 
-func validateLinks(globs []string) error {
+// ValidateLinks refuses globs that could take too long to look up.
+func ValidateLinks(globs []string) error {
 	if err := validateGlobSizes("link", globs); err != nil {
 		return err
 	}

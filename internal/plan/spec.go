@@ -170,7 +170,7 @@ func (s Spec) validateSize() error {
 }
 
 func (r Rules) validateRules() error {
-	return errors.Join(validateProtect(r.Protect), validateLinks(r.Link),
+	return errors.Join(validateProtect(r.Protect), ValidateLinks(r.Link),
 		validateCommand("check", r.Check), validateCommand("setup", r.Setup), validateEnv(r.Env))
 }
 

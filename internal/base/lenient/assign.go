@@ -23,6 +23,8 @@ import (
 // maxShortText bounds a name, or a list or object that is written out as text, which decoding makes many times larger.
 const maxShortText = 1 << 20
 
+const maxValuesInText = 250_000
+
 // FieldError is a value that was refused.
 type FieldError struct {
 	// Path leads to the value, in the keys as they were given and the indexes of lists.
@@ -56,6 +58,28 @@ func Decode(target, object any) error {
 
 // Assign sets one field. A nil value leaves it as it is.
 func Assign(name string, field reflect.Value, tag reflect.StructTag, value any) error {
+	return new(decoding).assign(name, field, tag, value)
+}
+
+// decoding is one call of Decode or Assign.
+type decoding struct {
+	// valuesInText counts what the lists and objects that came as text may hold.
+	valuesInText int
+}
+
+// countValuesIn keeps many texts, each short enough, from growing to gigabytes together.
+func (d *decoding) countValuesIn(name, text string) error {
+	for _, mark := range []string{",", "\n", "[", "{"} {
+		d.valuesInText += strings.Count(text, mark)
+	}
+	if d.valuesInText > maxValuesInText {
+		return fmt.Errorf("with %s, the lists and objects given as text are over the limit of %d values",
+			name, maxValuesInText)
+	}
+	return nil
+}
+
+func (d *decoding) assign(name string, field reflect.Value, tag reflect.StructTag, value any) error {
 	if value == nil {
 		return nil
 	}
@@ -64,13 +88,19 @@ func Assign(name string, field reflect.Value, tag reflect.StructTag, value any) 
 	if len(text) > maxShortText && !takesLongText(field.Type(), tag) {
 		return fmt.Errorf("%s is a text of %d bytes, over the limit of %d", name, len(text), maxShortText)
 	}
+	holdsValues := slices.Contains([]reflect.Kind{reflect.Slice, reflect.Map, reflect.Struct}, field.Kind())
+	if isText && holdsValues {
+		if err := d.countValuesIn(name, text); err != nil {
+			return err
+		}
+	}
 	switch field.Kind() {
 	case reflect.Pointer:
 		if isText && text == "" && field.Type().Elem().Kind() != reflect.String {
 			return nil
 		}
 		field.Set(reflect.New(field.Type().Elem()))
-		return Assign(name, field.Elem(), tag, value)
+		return d.assign(name, field.Elem(), tag, value)
 	case reflect.Interface:
 		field.Set(reflect.ValueOf(value))
 	case reflect.String:
@@ -84,14 +114,14 @@ func Assign(name string, field reflect.Value, tag reflect.StructTag, value any) 
 	case reflect.Int, reflect.Int64:
 		return assignInt(name, field, tag, value)
 	case reflect.Slice:
-		return assignList(name, field, tag, value)
+		return d.assignList(name, field, tag, value)
 	case reflect.Map, reflect.Struct:
 		object, ok := value.(map[string]any)
 		if !ok && (!isText || json.Unmarshal([]byte(text), &object) != nil) {
 			return fmt.Errorf("%s must be an object, not %s", cmp.Or(name, "arguments"), quote(value))
 		}
 		if field.Kind() == reflect.Struct {
-			return assignStruct(name, field, object)
+			return d.assignStruct(name, field, object)
 		}
 		field.Set(reflect.ValueOf(object))
 	default:
@@ -163,7 +193,7 @@ func bound(tag reflect.StructTag, key string, otherwise int64) int64 {
 	return otherwise
 }
 
-func assignStruct(name string, target reflect.Value, object map[string]any) error {
+func (d *decoding) assignStruct(name string, target reflect.Value, object map[string]any) error {
 	prefix := strings.TrimPrefix(name+".", ".")
 	fields := Fields(target.Type())
 	given := map[string]string{}
@@ -193,7 +223,7 @@ func assignStruct(name string, target reflect.Value, object map[string]any) erro
 			return within(key, fmt.Errorf("%s%s is given twice, as %.80s and %.80s; keep one", prefix, field.Name, other, key))
 		}
 		given[field.Name] = key
-		if err := Assign(prefix+field.Name, target.FieldByIndex(field.Index), field.Tag, object[key]); err != nil {
+		if err := d.assign(prefix+field.Name, target.FieldByIndex(field.Index), field.Tag, object[key]); err != nil {
 			return within(key, err)
 		}
 	}

@@ -45,3 +45,14 @@ func TestAListInOneTextIsDividedOrRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestTextsThatHoldValuesShareOneLimit(t *testing.T) {
+	var arguments struct {
+		Lists [][]string `json:"lists"`
+	}
+	list := "[" + strings.Repeat("1,", maxValuesInText/2) + "1]"
+	err := Decode(&arguments, map[string]any{"lists": []any{list, list}})
+	if err == nil || !strings.Contains(err.Error(), "with lists[1], ") {
+		t.Errorf("the error is %v", err)
+	}
+}

@@ -9,7 +9,7 @@ import (
 )
 
 // assignList also takes one item alone, or a list written out as text.
-func assignList(name string, field reflect.Value, tag reflect.StructTag, value any) (err error) {
+func (d *decoding) assignList(name string, field reflect.Value, tag reflect.StructTag, value any) (err error) {
 	items, isList := value.([]any)
 	if text, isText := value.(string); isText && tag.Get("verbatim") == "" {
 		if items, err = itemsInText(name, tag, text); err != nil {
@@ -24,7 +24,7 @@ func assignList(name string, field reflect.Value, tag reflect.StructTag, value a
 		if item == nil {
 			return within(index, fmt.Errorf("%s[%d] is null; leave it out", name, i))
 		}
-		if err := Assign(name+"["+index+"]", list.Index(i), tag, item); err != nil {
+		if err := d.assign(name+"["+index+"]", list.Index(i), tag, item); err != nil {
 			return within(index, err)
 		}
 	}
