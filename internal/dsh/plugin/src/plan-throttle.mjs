@@ -14,10 +14,12 @@ const HIGHEST_LIMIT = 256
 
 /**
  * A 500 is left to DSH's own retries: one request can cause it every time.
+ * An error inside a stream has no status. A provider also closes the stream of a request that it has queued for long.
  * @param {Failure} failure
  */
-export function isPassing({ code = '', status = 0 }) {
-  return ['RATE_LIMIT', 'TRANSPORT', 'TIMEOUT'].includes(code) || (code === 'SERVER' && status > 501)
+export function isPassing({ code = '', status }) {
+  if (code === 'SERVER') return status === undefined || status > 501
+  return ['RATE_LIMIT', 'TRANSPORT', 'TIMEOUT', 'STREAM_CLOSED'].includes(code)
 }
 
 /** Bounds the requests to one provider. Rate limits lower the bound, and calm raises it again. */

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { setImmediate as settled } from 'node:timers/promises'
-import { CALM_MS, PATIENCE_MS, Throttle, rideOutFaults } from '../src/plan-throttle.mjs'
+import { CALM_MS, PATIENCE_MS, Throttle, isPassing, rideOutFaults } from '../src/plan-throttle.mjs'
 
 const RATE_LIMIT = { code: 'RATE_LIMIT', status: 429 }
 
@@ -73,4 +73,10 @@ test('a call is given up when patience runs out', async (t) => {
   t.mock.timers.tick(failure.providerRetryAfterMs)
   assert.deepEqual(await first, { kind: 'retry' })
   assert.equal(await fail('ours', failure), undefined)
+})
+
+test('a closed stream and an error inside one pass like a 503', () => {
+  const passing = [{ code: 'STREAM_CLOSED' }, { code: 'SERVER' }, { code: 'SERVER', status: 503 }]
+  const lasting = [{ code: 'SERVER', status: 500 }, { code: 'MALFORMED_RESPONSE' }, { code: 'QUOTA' }, {}]
+  assert.deepEqual([...passing, ...lasting].filter(isPassing), passing)
 })
