@@ -1,7 +1,7 @@
 // Makes the sessions of new tasks: one for each request, and none that nobody will prompt.
 /** @import { Adapter, Context, PlanTask } from './types.js' */
 import { existsSync } from 'node:fs'
-import { Refusal, refusing, service } from './refusal.mjs'
+import { Refusal, guarded, refusing, service } from './refusal.mjs'
 import { serialized } from './serial.mjs'
 import { sessionFile } from './state.mjs'
 
@@ -9,6 +9,8 @@ import { sessionFile } from './state.mjs'
 export const MAX_UNPROMPTED = 2048
 /** How long after its prompt a session is still given to a repeat of its request. */
 const REPEAT_WINDOW_MS = 60_000
+/** How long a new session may go without its prompt before it is put away. */
+export const PROMPT_PATIENCE_MS = 20_000
 
 /**
  * @typedef {object} Creation
@@ -137,7 +139,21 @@ export class SessionMaker {
   #remember(blank) {
     this.#blanks.set(blank.created.sessionId, blank)
     dropOldest(this.#blanks)
+    const { sessionId } = blank.created
+    // In the session's own queue, so that it cannot fall between a prompt's unarchiving and its sending.
+    const putAway = () => serialized(sessionId, () => this.#archiveIfBlank(sessionId))
+    setTimeout(guarded(this.#ctx, putAway), PROMPT_PATIENCE_MS).unref()
     return blank
+  }
+
+  /**
+   * DSH cannot delete a session, so one whose sender has given up is archived. A prompt that still comes undoes that.
+   * @param {string} sessionId
+   */
+  async #archiveIfBlank(sessionId) {
+    const blank = this.#blanks.get(sessionId)
+    const registry = this.#ctx.get('workspaceRegistry')
+    if (blank && this.#isUntouched(blank) && registry?.unarchiveSession) await registry.archiveSession(sessionId)
   }
 
   /** @param {Blank} blank */
@@ -151,7 +167,12 @@ export class SessionMaker {
    */
   #isSpare(blank) {
     const archived = this.#ctx.get('workspaceRegistry')?.archivedSessionIds?.includes(blank.created.sessionId)
-    return !blank.told && !archived && this.#agentOf(blank).session.seq === blank.length
+    return !blank.told && !archived && this.#isUntouched(blank)
+  }
+
+  /** @param {Blank} blank */
+  #isUntouched(blank) {
+    return this.#agentOf(blank)?.session.seq === blank.length
   }
 
   /**

@@ -118,7 +118,7 @@ export class Sender {
     if (!registry?.archivedSessionIds?.includes(sessionId)) return undefined
     if (!registry.unarchiveSession) return ["the task is archived, so DSH's GUI hides it; this DSH cannot unarchive"]
     await registry.unarchiveSession(sessionId)
-    return ['the task was archived in DSH, and is now unarchived']
+    return this.#maker.isNew(sessionId) ? undefined : ['the task was archived in DSH, and is now unarchived']
   }
 
   /**

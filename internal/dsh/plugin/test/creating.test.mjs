@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict'
 import { rmSync } from 'node:fs'
 import { test } from 'node:test'
+import { setImmediate } from 'node:timers/promises'
 import { context, load } from './support.mjs'
 
-const { MAX_UNPROMPTED, SessionMaker } = await load('creating.mjs')
+const { MAX_UNPROMPTED, PROMPT_PATIENCE_MS, SessionMaker } = await load('creating.mjs')
 const { sessionFile, writeJson } = await load('state.mjs')
 
 function scene() {
@@ -97,4 +98,22 @@ test('a failure to make a session is a refusal', async () => {
   await assert.rejects(create('r', { agentPreset: 'absent' }), { code: 'unknown-preset', message: /standard, minimal/ })
   registry.create = () => assert.fail('no such folder')
   await assert.rejects(create('r'), { code: 'not-created', message: 'no such folder' })
+})
+
+test('a session that gets no prompt is archived, unless a person has used it', async (t) => {
+  t.mock.timers.enable({ apis: ['setTimeout'] })
+  const { agents, registry, maker, create, abandon } = scene()
+  /** @type {string[]} */
+  const archived = []
+  Object.assign(registry, { archiveSession: (/** @type {string} */ id) => archived.push(id), unarchiveSession() {} })
+  const neverPrompted = await create('never prompted')
+  maker.forget(await create('prompted'))
+  agents.set(await create('used'), { session: { seq: 3 } })
+  const abandoned = await abandon('abandoned')
+  t.mock.timers.tick(PROMPT_PATIENCE_MS - 1)
+  await setImmediate()
+  assert.deepEqual(archived, [])
+  t.mock.timers.tick(1)
+  await setImmediate()
+  assert.deepEqual(archived, [neverPrompted, abandoned])
 })
