@@ -10,6 +10,16 @@ type Health struct {
 	} `json:"sandbox"`
 	// MissingKey names DeepSeek's key, on a DSH that lists its models without it.
 	MissingKey string `json:"missingKey"`
+	Lacks      []Lack `json:"lacks"`
+}
+
+// Lack is a part of DSH that the plugin relies on and does not find.
+type Lack struct {
+	Part string `json:"part"`
+	// Without says what the user loses.
+	Without string `json:"without"`
+	// NeededBy is "tasks" or "plans" if those are refused for it.
+	NeededBy string `json:"neededBy"`
 }
 
 // Health has DSH run a command in its sandbox. It calls no model.

@@ -92,6 +92,7 @@ func (e *exam) thisMachine(ctx context.Context) {
 			"not running: the next request starts it. Its sandbox and model are unchecked")
 	} else if e.dsh(ctx, hosts) {
 		health := e.health(ctx)
+		e.lacks(health.Lacks)
 		if hasDatabase {
 			e.model(ctx, health.MissingKey)
 		}

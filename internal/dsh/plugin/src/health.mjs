@@ -4,6 +4,7 @@ import { mkdtempSync, rm } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { messageOf } from './refusal.mjs'
+import { lacks } from './reliance.mjs'
 
 const PROBE_TIMEOUT_MS = 10_000
 
@@ -13,7 +14,11 @@ const PROBE_TIMEOUT_MS = 10_000
  */
 export function healthMethods(ctx) {
   return {
-    health: async () => ({ sandbox: await trySandbox(ctx), missingKey: await missingDeepSeekKey(ctx) }),
+    health: async () => ({
+      sandbox: await trySandbox(ctx),
+      missingKey: await missingDeepSeekKey(ctx),
+      lacks: lacks(ctx),
+    }),
   }
 }
 

@@ -13,6 +13,7 @@ import { grantRefusal } from './grants.mjs'
 import { promptIds } from './ledger.mjs'
 import { refuseIfHeldElsewhere } from './peers.mjs'
 import { presetFor } from './permissions.mjs'
+import { refuseIfLacking } from './reliance.mjs'
 import { Sender, flushUnlessDeleted } from './sending.mjs'
 
 /** @typedef {{sessionId: string}} Named */
@@ -57,6 +58,7 @@ export function taskMethods(tasks, planTasks) {
     catalog: () => adapter.catalog(),
 
     async create(/** @type {Creation} */ creation, senderLeft) {
+      refuseIfLacking(ctx, { isInPlan: Boolean(creation.planTask) })
       const created = await maker.create(creation, senderLeft)
       if (creation.planTask) await planTasks?.enlist(created.sessionId, creation.planTask)
       return created
