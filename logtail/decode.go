@@ -49,6 +49,7 @@ var decoders = map[string]func(data gjson.Result, detail Detail) any{
 	"todo/write":                decodeTodos,
 	"deliverables/presented":    decodePresented,
 	"working-directory/change":  decodeDirectory,
+	"workspace-root/change":     decodeDirectory,
 	"approval/asked":            decodeApprovalAsked,
 	"approval/decided":          decodeApprovalDecided,
 }

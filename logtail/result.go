@@ -27,7 +27,8 @@ func (e Exit) Failed() bool { return e.Killed || e.Code != 0 }
 // print such words, so it counts only for a tool that has this effect.
 type Effect struct {
 	Kind EffectKind
-	ID   string
+	// ID may also be a subagent's name.
+	ID string
 }
 
 // EffectKind is one of the constants below, or empty.

@@ -14,7 +14,11 @@ import (
 type Reloaded struct{}
 
 // Subagent names a child session that has just been made.
-type Subagent struct{ ID string }
+type Subagent struct {
+	ID string
+	// Name is what the results of tools call it, from DSH 0.2.2. Its messages still carry the ID.
+	Name string `json:",omitzero"`
+}
 
 // SubagentLabel is, in a subagent's own log, the name that its parent gave it.
 type SubagentLabel string
@@ -73,6 +77,8 @@ type Note struct {
 	Prompts []string `json:"prompts"`
 	// IDs name subagents, jobs, reminders, or GoalID.
 	IDs []string `json:"ids"`
+	// Unstopped are those that a stop could not end. They are not among IDs.
+	Unstopped []string `json:"unstopped,omitempty"`
 	// Parent is the session that started the subagent of a NoteSubagent.
 	Parent string `json:"parent"`
 }
@@ -166,7 +172,7 @@ func decodeNote(message Message, data gjson.Result) *Note {
 }
 
 func decodeSubagent(data gjson.Result, _ Detail) any {
-	return Subagent{ID: field(data, "childId")}
+	return Subagent{ID: field(data, "childId"), Name: field(data, "name")}
 }
 
 func decodeSubagentLabel(data gjson.Result, _ Detail) any { return SubagentLabel(field(data, "label")) }

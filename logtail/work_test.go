@@ -125,7 +125,7 @@ func TestEventsOfBackgroundWork(t *testing.T) {
 		want any
 	}{
 		{`session/end-seed {}`, Reloaded{}},
-		{`subagent/catalog {"childId":"c1"}`, Subagent{"c1"}},
+		{`subagent/catalog {"childId":"c1"}`, Subagent{ID: "c1"}},
 		{`subagent/descriptor {"label":"count them"}`, SubagentLabel("count them")},
 		{
 			`goal/change {"operation":"block","goal":{"blockedReason":{"code":"round-limit","message":"m"}}}`,
@@ -147,6 +147,17 @@ func TestEventsOfBackgroundWork(t *testing.T) {
 	} {
 		if got := decodeRow(t, c.row, Brief); !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%s gave %+v, want %+v", c.row, got, c.want)
+		}
+	}
+}
+
+func TestEventsOfLaterDSH(t *testing.T) {
+	for row, want := range map[string]any{
+		`subagent/catalog {"version":3,"childId":"c","name":"reviewer"}`: Subagent{ID: "c", Name: "reviewer"},
+		`workspace-root/change {"cwd":"/elsewhere"}`:                     Directory("/elsewhere"),
+	} {
+		if got := decodeRow(t, row, Brief); got != want {
+			t.Errorf("%s gave %#v", row, got)
 		}
 	}
 }

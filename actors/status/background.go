@@ -15,6 +15,8 @@ type background struct {
 	owners map[string][]*work
 
 	children map[string]*child
+	// childIDs gives the id for each name of a child.
+	childIDs map[string]string
 	// lateCommands are those that outlasted their calls, by job id.
 	lateCommands map[string]*Command
 	// endedWorkflow bridges two adjacent events: a workflow's end, and the message with its result.

@@ -2,6 +2,7 @@ package status
 
 import (
 	"fmt"
+	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -52,6 +53,9 @@ func (s *session) runBackground(command string, words []string) error {
 		s.tool("subagent", logtail.Effect{Kind: logtail.StartedSubagent, ID: id}, logtail.Subagent{ID: id})
 	case "started":
 		s.log(logtail.ToolResult{CallID: "subagent", Effect: logtail.Effect{Kind: logtail.StartedSubagent, ID: id}})
+	case "named":
+		catalog := logtail.Subagent{ID: id, Name: path.Base(second)}
+		s.tool("subagent", logtail.Effect{Kind: logtail.StartedSubagent, ID: second}, catalog)
 	case "child":
 		s.log(logtail.Subagent{ID: id})
 	case "message":
@@ -88,6 +92,8 @@ func (s *session) runBackground(command string, words []string) error {
 		s.note(logtail.Note{Kind: logtail.NoteStopping, Prompts: []string{id}, Reason: second})
 	case "stopped":
 		s.note(logtail.Note{Kind: logtail.NoteStopped, Prompts: []string{id}, IDs: strings.Split(second, ",")})
+	case "survived":
+		s.note(logtail.Note{Kind: logtail.NoteStopped, Prompts: []string{id}, Unstopped: strings.Split(second, ",")})
 	case "nothing":
 		s.note(logtail.Note{Kind: logtail.NoteIdle})
 	case "reload":

@@ -153,6 +153,12 @@ func (h *History) applyJobTool(c *call, result logtail.ToolResult) {
 
 func (h *History) applyEffect(t *turn, c *call, effect logtail.Effect) {
 	ofReminders := strings.HasPrefix(c.Name, "schedule_")
+	if effect.Kind == logtail.StartedSubagent {
+		h.learnAddress(effect.ID)
+	}
+	if !ofReminders {
+		effect.ID = h.childID(effect.ID)
+	}
 	switch {
 	case effect.Kind == logtail.StartedSubagent && c.Name != "run_code":
 		h.discover(effect.ID, t.works)

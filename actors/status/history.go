@@ -106,6 +106,7 @@ func (h *History) Apply(event logtail.Event) {
 		h.changeGoal(data)
 	case logtail.Subagent:
 		h.discover(data.ID, h.launchers())
+		h.nameChild(data.Name, data.ID)
 	case logtail.JobEnd:
 		h.endJob(data)
 	default:

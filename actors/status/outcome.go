@@ -131,6 +131,10 @@ func (h *History) ending(w *work, evidence Evidence) View {
 	end := w.finalEnd()
 	view.TerminationReason = end.Kind
 	switch {
+	case len(w.unstopped) > 0:
+		view.Status, view.Lapsed, view.TerminationReason = Unknown, true, ""
+		view.Reason = fmt.Sprintf("DSH did not stop %s, which may still be at work; stop it in DSH, and run dshmcp doctor",
+			strings.Join(w.unstopped, ", "))
 	case w.unfinished != nil && (end.Kind == "completed" || end.Kind == "blocked"):
 		view.Status, view.TerminationReason, view.Error = Blocked, w.unfinished.reason, &w.unfinished.failure
 	case end.Kind == "completed":

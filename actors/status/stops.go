@@ -90,8 +90,14 @@ func (h *History) finishStop(note logtail.Note) {
 			continue
 		}
 		stopped := slices.Clone(stop.works)
+		for _, w := range stopped {
+			w.unstopped = note.Unstopped
+		}
 		for _, a := range slices.Clone(h.alive) {
-			h.detach(a, stopped)
+			// A job or a reminder that has survived is still counted.
+			if a.holds() || !slices.Contains(note.Unstopped, a.id) {
+				h.detach(a, stopped)
+			}
 		}
 		if t := h.open(); t != nil {
 			t.works = slices.DeleteFunc(t.works, func(w *work) bool { return slices.Contains(stopped, w) })

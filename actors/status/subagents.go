@@ -2,6 +2,7 @@ package status
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -50,6 +51,27 @@ func (h *History) discover(id string, works []*work) {
 	h.children[c.id] = c
 	h.own(c.id, works)
 	h.engage(c, works, 0)
+}
+
+func (h *History) nameChild(name, id string) {
+	if name == "" {
+		return
+	}
+	if h.childIDs == nil {
+		h.childIDs = map[string]string{}
+	}
+	h.childIDs[name] = id
+}
+
+// childID takes what a tool's result calls a child: its id or its name.
+func (h *History) childID(address string) string { return cmp.Or(h.childIDs[address], address) }
+
+// learnAddress takes what a new child is called. In a subagent's log that is a path, such as
+// reviewer/checker, of which the catalog has only the last part.
+func (h *History) learnAddress(address string) {
+	if id, known := h.childIDs[path.Base(address)]; known {
+		h.nameChild(address, id)
+	}
 }
 
 func (h *History) engage(c *child, works []*work, since int64) {

@@ -66,7 +66,8 @@ type View struct {
 	// Reason explains Unknown. HostDown is set when it may pass in a moment.
 	Reason   string
 	HostDown bool
-	// Lapsed is set when the request is Unknown for good: its turn is over, and the log does not say how.
+	// Lapsed is set when the request is Unknown for good: its turn is over and the log does not say how,
+	// or a stop could not end its work.
 	Lapsed bool
 
 	PendingReason string

@@ -25,6 +25,8 @@ type work struct {
 	endedAt int64
 	// cut replaces the last turn's ending, when a stop or a restart of DSH ended the work.
 	cut *logtail.TurnEnd
+	// unstopped names what its stop could not end.
+	unstopped []string
 	// unfinished is why the work is blocked even if its last turn completed.
 	unfinished *shortfall
 	// excused are the subagents whose silence is no shortfall: the work interrupted them, or may have had their word.

@@ -50,9 +50,11 @@ export function controllerAdapter(ctx) {
       call((controller) => controller.selectModel({ sessionId: id(sessionId), provider, model, reasoningEffort })),
     catalog: () => call((controller) => controller.modelCatalog()),
     async currentModel(sessionId) {
-      const { session } = service(ctx, 'agents').get(sessionId)
-      const { pending, lastUsed } = service(ctx, 'sessionProjections').stateOf(session, 'modelSelection')
-      return pending ?? lastUsed ?? service(ctx, 'agentDefaultModel').currentSelection()
+      const { session, model } = service(ctx, 'agents').get(sessionId)
+      // DSH has deprecated this way of reading, in favour of the agent's model.
+      const picks = service(ctx, 'sessionProjections').stateOf?.(session, 'modelSelection')
+      if (!picks) return model.current()
+      return picks.pending ?? picks.lastUsed ?? service(ctx, 'agentDefaultModel').currentSelection()
     },
     onQuestion: (hook) => ctx.on('user-questions/request', hook, { prepend: true }),
   }

@@ -1,5 +1,6 @@
-// The calls into DSH's subagents, jobs, goals and reminders. A DSH may lack any of these services.
+// The calls into DSH's jobs, goals and reminders. A DSH may lack any of these services.
 /** @import { Agent, Context } from './types.js' */
+import { service } from './refusal.mjs'
 
 /** How long a job that has been killed is waited for. DSH gives a command 3 s before it uses force. */
 const JOB_EXIT_MS = 5000
@@ -18,40 +19,6 @@ export class Background {
     this.#agent = agent
   }
 
-  /**
-   * @param {Agent} parent
-   * @returns {Agent[]} its subagents that are loaded
-   */
-  children(parent = this.#agent) {
-    /** @type {Agent[]} */
-    const agents = this.#ctx.get('agents')?.list() ?? []
-    const subagents = agents.filter(({ session }) => session.header.origin === 'subagent')
-    return subagents.filter(({ session }) => session.header.parentSession === parent.id)
-  }
-
-  /**
-   * A subagent that was interrupted with messages unread stays loaded, and does nothing until it is sent another.
-   * @param {Agent} child
-   * @returns {boolean}
-   */
-  isParked(child) {
-    if (child.status === 'running') return false
-    const children = this.children(child)
-    if (children.length > 0) return children.every((grandchild) => this.isParked(grandchild))
-    return child.inbox.nextTurn.length + child.inbox.nextStep.length > 0
-  }
-
-  /**
-   * Ends subagents with all that they have started.
-   * @param {string[]} ids
-   */
-  async stopSubagents(ids) {
-    const subagents = this.#ctx.get('subagents')
-    if (!subagents || ids.length === 0) return
-    if (subagents.drainChildren) await subagents.drainChildren(this.#agent, ids)
-    else await subagents.drainContinuableChildren(this.#agent, ids)
-  }
-
   /** @param {string} id */
   isJobRunning(id) {
     /** @type {{id: string, status: string}[]} */
@@ -61,8 +28,8 @@ export class Background {
 
   /** @param {string} id */
   async stopJob(id) {
+    const jobs = service(this.#ctx, 'jobs')
     if (!this.isJobRunning(id)) return
-    const jobs = this.#ctx.get('jobs')
     // The end of a job that is waited for does not wake its agent.
     const ended = jobs.wait(id, JOB_EXIT_MS, this.#jobOwner)
     jobs.kill(id, this.#jobOwner, 'stopped by dshmcp')
@@ -74,8 +41,8 @@ export class Background {
     return goal?.phase === 'active' && goal.activation === 'armed'
   }
 
-  disarmGoal() {
-    this.#ctx.get('goals')?.disarm(this.#agent)
+  async disarmGoal() {
+    service(this.#ctx, 'goals').disarm(this.#agent)
   }
 
   /** Shows the goal as paused. Only when the agent is idle, since DSH cancels any turn that is open. */
@@ -86,16 +53,20 @@ export class Background {
     goals.pause(this.#agent, { id: goal.id, revision: goal.revision })
   }
 
-  /** @returns {Promise<string[]>} */
+  /** @returns {Promise<string[]>} those that may yet be due. From DSH 0.2.2 other sessions' are among them */
   async reminders() {
-    /** @type {{id: string}[]} */
-    const records = (await this.#ctx.get('schedule')?.list({ sessionId: this.#agent.id })) ?? []
-    return records.map((record) => record.id)
+    const schedule = this.#ctx.get('schedule')
+    if (!schedule) return []
+    /** @type {{id: string, status?: string}[]} */
+    const records = await (schedule.delete ? schedule.list({ sessionId: this.#agent.id }) : schedule.catalog())
+    return records.filter(({ status }) => status !== 'ended').map(({ id }) => id)
   }
 
   /** @param {string} id */
   async stopReminder(id) {
-    await this.#ctx.get('schedule')?.delete({ sessionId: this.#agent.id, id })
+    const schedule = service(this.#ctx, 'schedule')
+    if (schedule.delete) await schedule.delete({ sessionId: this.#agent.id, id })
+    else await schedule.edit({ id, action: 'delete' })
   }
 
   get #jobOwner() {

@@ -35,8 +35,17 @@ export class Descendants {
     const { task, branch } = descendant
     this.#loaded.set(agent.id, descendant)
     task.ledger.works.discover(branch)
+    task.ledger.works.branches.set(agent.id, branch)
     task.countSubagent(agent.id, agent.status === 'running')
     confineSubagent(this.#ctx, task, agent)
+  }
+
+  /**
+   * @param {string} sessionId of a loaded subagent
+   * @returns {Task | undefined}
+   */
+  taskOf(sessionId) {
+    return this.#loaded.get(sessionId)?.task
   }
 
   /** @param {Agent} agent */
@@ -62,6 +71,10 @@ export class Descendants {
     if (event.type === 'subagent/descriptor' && event.data.mode === 'one-shot') {
       const parent = branch === sessionId ? undefined : branch
       queueMicrotask(guarded(this.#ctx, () => writeNote(task.agent, { kind: 'subagent', ids: [sessionId], parent })))
+    }
+    if (event.type === 'subagent/catalog' && event.data.mode === 'external') {
+      task.ledger.works.external.add(event.data.childId)
+      task.ledger.works.branches.set(event.data.childId, branch)
     }
     const tokens = meter.spend(event)
     if (tokens === 0 && event.type !== 'step/start') return
@@ -99,6 +112,19 @@ export class Descendants {
       const task = this.#tasks.get(parentId)
       if (task) return { task, branch: ancestor.id, meter: new Meter() }
       ancestor = this.#ctx.get('agents')?.get(parentId)
+      if (!ancestor) return this.#traceFromUnloaded(parentId)
+    }
+    return undefined
+  }
+
+  /**
+   * @param {string} parentId of a subagent that has ended before its own subagent
+   * @returns {Descendant | undefined}
+   */
+  #traceFromUnloaded(parentId) {
+    for (const task of this.#tasks.values()) {
+      const branch = task.ledger.works.branches.get(parentId)
+      if (branch) return { task, branch, meter: new Meter() }
     }
     return undefined
   }

@@ -10,7 +10,7 @@ const FOR_EVER_MS = 2 ** 31 - 1
 const KILL_WAIT_MS = 5000
 
 /** DSH's tools that make a model run, at once or later. */
-const STARTS_A_MODEL = /^(subagent.*|workflow|ralph|send_message|spawn_teammate|create_goal|schedule_(create|update))$/
+const STARTS_A_MODEL = /^(subagent.*|workflow|ralph|send_message|spawn_teammate|create_goal|schedule_(create|update|edit))$/
 /** DSH's tools that fail unless the session's model has called them. */
 const NEEDS_A_TURN = /^(get_goal|update_goal|present|exit_plan_mode)$/
 
@@ -24,6 +24,11 @@ function objectionTo(name) {
   return undefined
 }
 
+/** @param {{name: string, description: string, parameters: object}} definition of a tool, which also has its code */
+function schemaOf({ name, description, parameters }) {
+  return { name, description, parameters }
+}
+
 /**
  * @param {Tasks} tasks
  * @returns {Methods}
@@ -35,12 +40,13 @@ export function toolMethods(tasks) {
       const tools = service(ctx, 'tools')
       const agent = await tasks.agent(sessionId)
       /** @type {{name: string}[]} */
-      const schemas = tools.schemas(agent)
+      const schemas = tools.schemas ? tools.schemas(agent) : tools.getAll(agent).map(schemaOf)
       // Under the preset ptc, DSH describes every tool and runs only run_code.
       const isCallable = (/** @type {string} */ name) => !tools.collapses?.(name, agent, false)
+      const callable = schemas.filter(({ name }) => isCallable(name))
       return {
-        tools: schemas.filter(({ name }) => isCallable(name) && !objectionTo(name)),
-        onlyRunCode: schemas.some(({ name }) => !isCallable(name)),
+        tools: callable.filter(({ name }) => !objectionTo(name)),
+        onlyRunCode: callable.length === 1 && callable[0]?.name === 'run_code',
       }
     },
 
@@ -104,8 +110,8 @@ class OutsideCall {
    */
   async #execute(tools, name, args, signal) {
     const agent = this.#agent
-    // Both members came with the executor that takes calls in batches, after 0.2.1.
-    if (!tools.setExecutor && !tools.resolve) {
+    // After 0.2.1 DSH takes calls in batches. Each such version has one of these members.
+    if (!tools.setExecutor && !tools.resolve && !tools.setRoot) {
       return tools.execute({ callId: this.#id, name, arguments: args, agent, signal })
     }
     const calls = [{ type: 'tool-call', id: this.#id, name, arguments: JSON.stringify(args) }]

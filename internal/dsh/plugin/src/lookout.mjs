@@ -4,6 +4,7 @@
 /** @import { Activity } from './works.mjs' */
 import { writeNote } from './notes.mjs'
 import { guarded } from './refusal.mjs'
+import { senderOf } from './senders.mjs'
 import { holdsWorkOpen } from './works.mjs'
 
 const LOOK_MS = 1000
@@ -18,6 +19,8 @@ export class Lookout {
   /** @type {NodeJS.Timeout | undefined} */
   #timer
   #emptyLooks = 0
+  /** Whether the reminders are to be checked again at the end of a turn. */
+  #checksAgain = false
   #released = false
 
   /**
@@ -37,15 +40,23 @@ export class Lookout {
     this.#timer = setInterval(guarded(this.#ctx, () => this.#look()), LOOK_MS).unref()
   }
 
-  /** DSH does not log that a person has deleted a reminder. */
+  /** DSH does not log that a person has deleted a reminder, or that a repeating one has run out. */
   async checkReminders() {
     const { agent, background, ledger } = this.#task
     const { activities } = ledger.works
     const logged = [...activities.values()].filter(({ kind }) => kind === 'reminder').map(({ id }) => id)
     if (logged.length === 0) return
     const stored = await background.reminders()
-    const gone = logged.filter((id) => !stored.includes(id) && activities.has(id))
+    // One that has just been due for the last time keeps its owner until a turn has taken its message.
+    const due = [...agent.inbox.nextStep, ...agent.inbox.nextTurn].map((message) => senderOf(message)?.id)
+    const over = logged.filter((id) => !stored.includes(id) && activities.has(id))
+    const gone = over.filter((id) => !due.includes(id))
+    this.#checksAgain = gone.length < over.length
     if (gone.length > 0 && !this.#released) writeNote(agent, { kind: 'stopped', ids: gone })
+  }
+
+  turnEnded() {
+    if (this.#checksAgain) guarded(this.#ctx, () => this.checkReminders())()
   }
 
   release() {
@@ -58,12 +69,12 @@ export class Lookout {
   }
 
   #look() {
-    const { agent, background } = this.#task
+    const { agent, tree } = this.#task
     const awaited = this.#awaited()
     if (awaited.length === 0) return clearInterval(this.#timer)
-    const children = background.children()
+    const children = tree.children()
     const atWork = agent.status === 'running'
-      || children.some((child) => !background.isParked(child))
+      || children.some((child) => !tree.isParked(child))
       || awaited.some((activity) => this.#isAtWork(activity))
     this.#emptyLooks = atWork ? 0 : this.#emptyLooks + 1
     const loaded = children.map((child) => child.id)

@@ -13,6 +13,7 @@ const NOTE_PREFIX = `${PLUGIN}-note-`
  * @property {string} [reason]
  * @property {string[]} [prompts]
  * @property {string[]} [ids]
+ * @property {string[]} [unstopped]
  * @property {string} [parent]
  */
 

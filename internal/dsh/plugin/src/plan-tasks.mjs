@@ -10,8 +10,12 @@ import { guarded, service } from './refusal.mjs'
 import { serialized } from './serial.mjs'
 import { readJson, sessionFile } from './state.mjs'
 
-/** A reminder would wake a task after its worktree has gone. */
-const REMINDER_TOOLS = ['schedule_create', 'schedule_update']
+const DENIED_TOOLS = [
+  // A reminder would wake a task after its worktree has gone.
+  'schedule_create', 'schedule_update', 'schedule_edit',
+  // These take the sandbox to another checkout, where the plan would not find the task's work.
+  'enter_worktree', 'exit_worktree',
+]
 
 export class PlanTasks {
   #tasks
@@ -75,13 +79,7 @@ export class PlanTasks {
 
   /** @param {string} sessionId of a task, or of a subagent at any depth */
   of(sessionId) {
-    const agents = this.#tasks.ctx.get('agents')
-    let id = sessionId
-    for (let header = agents?.get(id)?.session.header; header?.origin === 'subagent' && header.parentSession; ) {
-      id = header.parentSession
-      header = agents.get(id)?.session.header
-    }
-    return this.#tasks.loaded.get(id)?.record.planTask
+    return this.#tasks.taskOf(sessionId)?.record.planTask
   }
 
   /** @param {Agent} agent */
@@ -94,9 +92,10 @@ export class PlanTasks {
     const schema = task?.record.planTask?.outputSchema
     if (task && schema) undoings.push(registerResultTool(task, schema, this.#submissions))
     const tools = agent.ctx.get('tools')
-    /** @type {{name: string}[]} */
-    const offered = tools.schemas(agent)
-    const deny = offered.map(({ name }) => name).filter((name) => REMINDER_TOOLS.includes(name))
+    // Before 0.2.3 DSH refuses a name that it does not offer. From then on it takes any, and lists none.
+    /** @type {{name: string}[] | undefined} */
+    const offered = tools.schemas?.(agent)
+    const deny = DENIED_TOOLS.filter((name) => offered?.some((tool) => tool.name === name) ?? true)
     if (deny.length > 0) undoings.push(tools.restrict({ deny }))
   }
 

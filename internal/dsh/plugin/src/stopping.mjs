@@ -9,8 +9,8 @@ import { tellAgent, writeNote } from './notes.mjs'
 import { guarded } from './refusal.mjs'
 import { GOAL, senderOf } from './senders.mjs'
 
-/** How long each part of a stop is waited for. What is slower has still been told to stop. */
-const PATIENCE_MS = 5000
+/** How long each part of a stop is waited for. A subagent that still runs then has not been stopped. */
+const PATIENCE_MS = 10_000
 
 const STOPPED = 'The coordinator stopped the earlier work. Its subagents, workflows, background jobs and reminders '
   + 'have ended and will send nothing more, and its goal is no longer running.'
@@ -29,6 +29,8 @@ export class Stopper {
   #task
   /** The works that are being stopped, each with the end of its stop. @type {Map<Work, Promise<void> | undefined>} */
   #underWay = new Map()
+  /** What a stop could not end, by id. A later cancel tries again. @type {Map<string, Activity>} */
+  #survivors = new Map()
 
   /**
    * @param {Context} ctx
@@ -37,6 +39,13 @@ export class Stopper {
   constructor(ctx, task) {
     this.#ctx = ctx
     this.#task = task
+  }
+
+  /** All that a stop can end: what the log lists, and what goes on without the log saying so. */
+  get stoppable() {
+    const { ledger, tree } = this.#task
+    const orphans = this.#asActivities(tree.orphanedBranches())
+    return uniqueById([...ledger.works.activities.values(), ...this.#survivors.values(), ...orphans])
   }
 
   /** @param {Work} work */
@@ -89,25 +98,29 @@ export class Stopper {
       const sender = senderOf(message)
       return sender !== undefined && this.#belongsTo(works, ledger.works.ownersOf(sender.id))
     }
-    /** @type {Set<string>} */
-    const ended = new Set()
+    /** @type {Map<string, Activity>} */
+    const tried = new Map()
+    const survived = (/** @type {string} */ id) => this.#survivors.has(id)
 
     writeNote(agent, { kind: 'stopping', reason: budget, prompts })
     const unmute = mute(agent, isTheirs)
     try {
       const turnEnded = this.#endTurn(works, budget)
-      await Promise.all([this.#endActivities(works, ended), turnEnded])
-      await this.#endActivities(works, ended)
+      await Promise.all([this.#endActivities(works, tried), turnEnded])
+      await this.#endActivities(works, tried)
       for (const message of [...agent.inbox.nextStep, ...agent.inbox.nextTurn].filter(isTheirs)) {
         agent.inbox.remove(message.id)
       }
-      if (ended.has(GOAL)) guarded(this.#ctx, () => background.pauseGoal())()
+      if (tried.has(GOAL)) guarded(this.#ctx, () => background.pauseGoal())()
     } finally {
       unmute()
-      writeNote(agent, { kind: 'stopped', reason: budget, prompts, ids: [...ended] })
+      const ids = [...tried.keys()].filter((id) => !survived(id))
+      const unstopped = [...tried.keys()].filter(survived)
+      writeNote(agent, { kind: 'stopped', reason: budget, prompts, ids, ...(unstopped.length > 0 && { unstopped }) })
     }
     // Otherwise the agent would go on waiting for them. In an open turn the message would cost a model call.
-    if (ended.size > 0 && !ledger.turnOpen) tellAgent(agent, STOPPED)
+    const allEnded = tried.size > 0 && ![...tried.keys()].some(survived)
+    if (allEnded && !ledger.turnOpen) tellAgent(agent, STOPPED)
     this.#task.wakeQueue()
     await this.#ctx.get('sessions')?.flush(agent.session)
   }
@@ -130,27 +143,51 @@ export class Stopper {
   /**
    * Workflows go before subagents, since a workflow would replace a subagent that it lost.
    * @param {Work[]} works
-   * @param {Set<string>} ended gains the ids, and those already in it are left alone
+   * @param {Map<string, Activity>} tried gains what it tries to end, and what is already in it is left alone
    */
-  async #endActivities(works, ended) {
-    const { background, ledger } = this.#task
-    const activities = this.#activitiesOf(works).filter(({ id }) => !ended.has(id))
-    const idsOf = (/** @type {string} */ kind) => activities.filter((one) => one.kind === kind).map(({ id }) => id)
-    for (const { id } of activities) ended.add(id)
+  async #endActivities(works, tried) {
+    const { background, tree } = this.#task
     // The log holds no work open for a workflow's agents, or for a subagent that a person has woken.
-    const loaded = background.children().map((child) => child.id)
-    const unlisted = loaded.filter((id) => !ended.has(id) && this.#belongsTo(works, ledger.works.ownersOf(id)))
-    for (const id of unlisted) ended.add(id)
+    const loaded = this.#asActivities(tree.loadedBranches()).filter((one) => this.#belongsTo(works, one.works))
+    const activities = uniqueById([...this.#activitiesOf(works), ...loaded]).filter(({ id }) => !tried.has(id))
+    const ofKind = (/** @type {string} */ kind) => activities.filter((one) => one.kind === kind)
+    for (const activity of activities) {
+      tried.set(activity.id, activity)
+      this.#survivors.delete(activity.id)
+    }
 
-    if (idsOf('goal').length > 0) guarded(this.#ctx, () => background.disarmGoal())()
+    const branches = ofKind('subagent')
     const stops = [
-      ...[...idsOf('workflow'), ...idsOf('job')].map((id) => background.stopJob(id)),
-      background.stopSubagents([...idsOf('subagent'), ...unlisted]),
-      ...idsOf('reminder').map((id) => background.stopReminder(id)),
+      ...ofKind('goal').map((goal) => this.#attempt(goal, background.disarmGoal())),
+      ...[...ofKind('workflow'), ...ofKind('job')].map((job) => this.#attempt(job, background.stopJob(job.id))),
+      tree.stop(branches.map(({ id }) => id), AbortSignal.timeout(PATIENCE_MS)),
+      ...ofKind('reminder').map((reminder) => this.#attempt(reminder, background.stopReminder(reminder.id))),
     ]
     // One that fails must not keep the others going.
     for (const stop of stops) guarded(this.#ctx, () => stop)()
     await patiently(Promise.allSettled(stops))
+    for (const branch of branches) if (tree.isAtWork(branch.id)) this.#survivors.set(branch.id, branch)
+  }
+
+  /**
+   * @param {Activity} activity
+   * @param {Promise<void>} stop
+   */
+  async #attempt(activity, stop) {
+    try {
+      await stop
+    } catch (error) {
+      this.#survivors.set(activity.id, activity)
+      throw error
+    }
+  }
+
+  /**
+   * @param {string[]} branches
+   * @returns {Activity[]}
+   */
+  #asActivities(branches) {
+    return branches.map((id) => ({ id, kind: 'subagent', works: this.#task.ledger.works.ownersOf(id) }))
   }
 
   /**
@@ -168,7 +205,7 @@ export class Stopper {
 
   /** @param {Work[]} works */
   #activitiesOf(works) {
-    return [...this.#task.ledger.works.activities.values()].filter((activity) => this.#belongsTo(works, activity.works))
+    return this.stoppable.filter((activity) => this.#belongsTo(works, activity.works))
   }
 
   /**
@@ -180,6 +217,11 @@ export class Stopper {
     const owner = this.#task.payerAmong(owners)
     return owner !== undefined && works.includes(owner)
   }
+}
+
+/** @param {Activity[]} activities of which the first with each id is kept */
+function uniqueById(activities) {
+  return activities.filter(({ id }, at) => activities.findIndex((other) => other.id === id) === at)
 }
 
 /** @param {Promise<unknown>} promise */

@@ -9,6 +9,7 @@ import { registerReportTool } from './reports.mjs'
 import { GOAL, senderOf } from './senders.mjs'
 import { removeFile, sessionFile, writeJson } from './state.mjs'
 import { Stopper, cancelTurn } from './stopping.mjs'
+import { Subagents } from './subagents.mjs'
 import { inheritedWaits } from './waits.mjs'
 
 /** How long a subagent that has stopped may take to hand its result to the parent. */
@@ -45,6 +46,7 @@ export class Task {
     this.record = record
     this.changed = changed
     this.background = new Background(ctx, agent)
+    this.tree = new Subagents(ctx, agent, this.ledger.works)
     this.stopper = new Stopper(ctx, this)
     this.budgets = new Budgets(ctx, this)
     this.lookout = new Lookout(ctx, this)
@@ -68,8 +70,7 @@ export class Task {
 
   /** How many jobs and reminders of requests are alive. */
   get leftovers() {
-    const activities = [...this.ledger.works.activities.values()]
-    const ours = activities.filter(({ works }) => works.some((work) => this.isRequest(work)))
+    const ours = this.stopper.stoppable.filter(({ works }) => works.some((work) => this.isRequest(work)))
     return {
       jobsRunning: ours.filter(({ kind, id }) => kind === 'job' && this.background.isJobRunning(id)).length,
       reminders: ours.filter(({ kind }) => kind === 'reminder').length,
@@ -121,6 +122,7 @@ export class Task {
       case 'turn/end':
         this.waits.clear()
         for (const resolve of this.#awaitingTurnEnd.splice(0)) resolve()
+        this.lookout.turnEnded()
         break
       case 'approval/decided':
         this.#dropWaits((wait) => wait.id === event.data.id)
@@ -163,7 +165,8 @@ export class Task {
    * @param {string} [requestId]
    */
   async cancel(requestId) {
-    const { alive, open, payers } = this.ledger.works
+    const { open, payers } = this.ledger.works
+    const alive = [...new Set([...this.ledger.works.alive, ...this.stopper.stoppable.flatMap(({ works }) => works)])]
     if (requestId) return this.stopper.stop(alive.filter((work) => work.prompts.includes(requestId)))
     const unfinished = open.filter((work) => this.isRequest(work) || payers.includes(work))
     const works = unfinished.length > 0 ? unfinished : alive.filter((work) => this.isRequest(work))

@@ -4,6 +4,7 @@ import { randomUUID } from 'node:crypto'
 import { existsSync } from 'node:fs'
 import { Descendants } from './descendants.mjs'
 import { dropInheritedPrompts } from './forks.mjs'
+import { keepGitReadOnly } from './git-access.mjs'
 import { lateQuestions } from './late-questions.mjs'
 import { promptIds } from './ledger.mjs'
 import { ModelPicker } from './models.mjs'
@@ -66,6 +67,9 @@ export class Tasks {
       const task = this.loaded.get(request.agent.id)
       return task ? holdApproval(task, request, next) : next()
     }, { prepend: true })
+    ctx.inject(['sandboxPolicy'], guarded(ctx, (/** @type {Context} */ scope) => {
+      scope.effect(() => guarded(scope, keepGitReadOnly(scope.get('sandboxPolicy'))))
+    }))
     const unhook = this.adapter.onQuestion((request, next) => {
       const task = this.loaded.get(request.agent?.id ?? '')
       return task ? holdQuestion(task, request, next) : next()
@@ -125,6 +129,14 @@ export class Tasks {
       }
       return live
     })
+  }
+
+  /**
+   * @param {string} sessionId of a loaded task, or of its subagent at any depth
+   * @returns {Task | undefined}
+   */
+  taskOf(sessionId) {
+    return this.loaded.get(sessionId) ?? this.#descendants.taskOf(sessionId)
   }
 
   /**

@@ -42,7 +42,7 @@ export interface Agent {
   followup(message: Message): void
   steer(message: Message): void
   inject(message: Message): void
-  cancel(cause: { kind: 'user' } | { kind: 'hook'; reason: string }, options: { keepInbox: boolean }): void
+  cancel(cause: { kind: 'user' | 'parent' } | { kind: 'hook'; reason: string }, options: { keepInbox: boolean }): void
 }
 
 export interface Selection {

@@ -46,6 +46,12 @@ export class Works {
   activities = new Map()
   /** Subagents that another program runs, which DSH does not list. @type {Set<string>} */
   external = new Set()
+  /**
+   * For each subagent at any depth, its branch: the task's own subagent that it is, or descends from.
+   * It is kept here because from DSH 0.2.2 a subagent can outlive the one that started it.
+   * @type {Map<string, string>}
+   */
+  branches = new Map()
   /** The newest work that a prompt began. @type {Work | undefined} */
   newest
 
@@ -55,6 +61,8 @@ export class Works {
   #turn
   /** The names of the open calls, by id. @type {Map<string, string>} */
   #calls = new Map()
+  /** The subagents' ids, by the names that the results of tools use from DSH 0.2.2. @type {Map<string, string>} */
+  #childIds = new Map()
   #meter = new Meter()
 
   /** The works that the open turn serves. */
@@ -88,6 +96,7 @@ export class Works {
    * @param {string} id
    */
   discover(id) {
+    this.branches.set(id, id)
     if (this.#owners.has(id)) return
     const launching = [...this.#calls.values()].some((name) => name.startsWith('subagent') || name === 'workflow')
     const workflow = [...this.activities.values()].find(({ kind }) => kind === 'workflow')
@@ -120,6 +129,7 @@ export class Works {
       case 'subagent/catalog':
       case 'tool-workflow/agent-start':
         this.discover(data.childId)
+        if (data.name) this.#childIds.set(data.name, data.childId)
         if (data.mode === 'external') this.external.add(data.childId)
         break
       case 'job/registered':
@@ -151,7 +161,9 @@ export class Works {
   closeCall(callId, data) {
     const started = startedBy(this.#calls.get(callId) ?? '', data)
     this.#calls.delete(callId)
-    if (started) this.#start(started.kind, started.id)
+    if (!started) return
+    const childId = started.kind === 'subagent' ? this.#childIds.get(started.id) : undefined
+    this.#start(started.kind, childId ?? started.id)
   }
 
   /** @param {Message} message one that is no prompt, as it enters the inbox */

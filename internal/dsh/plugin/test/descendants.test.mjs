@@ -4,6 +4,7 @@ import { setImmediate } from 'node:timers/promises'
 import { context, load } from './support.mjs'
 
 const { Descendants } = await load('descendants.mjs')
+const { Works } = await load('works.mjs')
 
 /** A task with a subagent and a subagent of that, beside a person's session with one of its own. */
 function family(flush) {
@@ -15,7 +16,7 @@ function family(flush) {
     agent('task'), agent('child', 'task'), agent('grandchild', 'child'), agent('person'), agent('theirs', 'person'),
   ])
   const sessions = { get: (id) => agents.get(id)?.session, flush }
-  const task = { agent: agents.get('task'), record: {}, ledger: { works: { discover() {} } }, countSubagent() {} }
+  const task = { agent: agents.get('task'), record: {}, ledger: { works: new Works() }, countSubagent() {} }
   const descendants = new Descendants(context({ agents, sessions }), new Map([['task', task]]))
   for (const loaded of agents.values()) descendants.add(loaded)
   return (id) => descendants.flushParents(agents.get(id))
@@ -39,4 +40,15 @@ test("a parent's log that cannot be written does not fail the subagent", async (
     throw new Error('the disk is full')
   })
   await assert.doesNotReject(step('grandchild'))
+})
+
+test("a subagent that is loaded after its parent has gone is still its task's", () => {
+  const task = { record: {}, ledger: { works: new Works() }, countSubagent() {} }
+  task.ledger.works.discover('child')
+  const descendants = new Descendants(context({ agents: new Map() }), new Map([['task', task]]))
+  for (const [id, parentSession] of [['orphan', 'child'], ['theirs', 'unknown']]) {
+    descendants.add({ id, session: { header: { origin: 'subagent', parentSession } } })
+  }
+  assert.equal(descendants.taskOf('orphan'), task)
+  assert.equal(descendants.taskOf('theirs'), undefined)
 })

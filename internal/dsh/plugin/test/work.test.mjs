@@ -165,3 +165,68 @@ test('a later count of a model call corrects the earlier, unless it was retried'
   ]
   assert.equal(events.reduce((sum, [type, data]) => sum + meter.spend({ type, data }), 0), 135)
 })
+
+test('a subagent that results call by a name is stopped by its id', async () => {
+  const scene = new Scene({ a: {} })
+  scene.startTurn('a')
+  scene.log('subagent/catalog', { childId: 'child', name: 'reviewer' })
+  scene.call('subagent', 'started subagent reviewer')
+  scene.endTurn()
+  await scene.task.cancel()
+  assert.deepEqual(scene.acts, ['drain child'])
+})
+
+test("with no way to drain it, another program's subagent is interrupted and waited for", async () => {
+  const scene = new Scene({ a: {} })
+  const subagents = scene.ctx.get('subagents')
+  subagents.drainChildren = undefined
+  subagents.interrupt = async (/** @type {string} */ id) => {
+    await setImmediate()
+    scene.settleSubagent(id)
+    scene.ctx.emit('subagent/end', { id })
+  }
+  scene.startTurn('a')
+  scene.log('subagent/catalog', { childId: 'outside', mode: 'external' })
+  scene.call('subagent', 'started subagent outside')
+  scene.endTurn()
+  await scene.task.cancel()
+  assert.deepEqual(scene.notes.at(-1), { kind: 'stopped', prompts: ['a'], ids: ['outside'] })
+  assert.deepEqual(scene.acts, [])
+})
+
+test('what DSH fails to stop is noted and counted, and the next cancel tries again', async () => {
+  const scene = new Scene({ a: {} })
+  scene.startTurn('a')
+  scene.startSubagent('child')
+  scene.setReminder('schedule-1')
+  scene.endTurn()
+  const [subagents, schedule] = [scene.ctx.get('subagents'), scene.ctx.get('schedule')]
+  const sound = { drainChildren: subagents.drainChildren, delete: schedule.delete }
+  subagents.drainChildren = schedule.delete = () => assert.fail('broken')
+  await scene.task.cancel()
+  assert.deepEqual(scene.notes.at(-1).ids, [])
+  assert.deepEqual(scene.notes.at(-1).unstopped, ['child', 'schedule-1'])
+  assert.equal(scene.task.leftovers.reminders, 1)
+
+  Object.assign(subagents, sound)
+  Object.assign(schedule, sound)
+  await scene.task.cancel()
+  assert.deepEqual([scene.children, scene.reminders.size, scene.task.leftovers.reminders], [[], 0, 0])
+})
+
+test('a reminder that has run out keeps its owner until a turn has taken its message', async () => {
+  const scene = new Scene({ a: {} })
+  scene.startTurn('a')
+  scene.setReminder('schedule-1')
+  scene.endTurn()
+  await stopsEnd()
+  const text = '[SCHEDULE REMINDER BATCH]\n[{"schedule_id":"schedule-1"}]'
+  scene.agent.followup({ id: 'due', content: [{ type: 'text', text }], source: { kind: 'schedule' } })
+  scene.reminders.clear()
+  await scene.task.lookout.checkReminders()
+  assert.deepEqual(scene.notes, [])
+  scene.startTurn()
+  scene.endTurn()
+  await stopsEnd()
+  assert.deepEqual(scene.notes, [{ kind: 'stopped', ids: ['schedule-1'] }])
+})
