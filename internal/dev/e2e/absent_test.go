@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -36,14 +37,24 @@ var fieldNames = sync.OnceValues(func() (map[string]bool, error) {
 	return names, err
 })
 
+// lastStep splits a path into its parent and its last name, which may be the one in a query such as #(name=="x").
+var lastStep = regexp.MustCompile(`^(?:(.*)\.)?(?:(\w+)|#\((\w*).*\))$`)
+
 // checkCouldBePresent refuses a path whose absence proves nothing, since it is mistyped or its parent is absent too.
 func (r reply) checkCouldBePresent(path string) error {
-	name := path
-	if dot := strings.LastIndex(path, "."); dot >= 0 {
-		name = path[dot+1:]
-		if parent := path[:dot]; !r.Get(parent).Exists() {
-			return fmt.Errorf("there is no %s at all", parent)
+	parts := lastStep.FindStringSubmatch(path)
+	if parts == nil {
+		return errors.New("it does not end in a name, an index or a query")
+	}
+	parent, name := parts[1], cmp.Or(parts[2], parts[3])
+	if parent != "" && !r.Get(parent).Exists() {
+		if isQuery := parts[2] == ""; isQuery {
+			return r.checkCouldBePresent(parent) // an empty list may be left out
 		}
+		return fmt.Errorf("there is no %s at all", parent)
+	}
+	if name == "" {
+		return nil // the query is on plain values
 	}
 	names, err := fieldNames()
 	if _, isNoIndex := strconv.Atoi(name); err == nil && isNoIndex != nil && !names[name] {
@@ -55,8 +66,8 @@ func (r reply) checkCouldBePresent(path string) error {
 func TestOnlyAPathThatCouldBePresentIsTakenForAbsent(t *testing.T) {
 	r := reply{lab.ToolResult{Text: `{"tasks":[{}]}`}, t}
 	for path, isSound := range map[string]bool{
-		"plans": true, "tasks.0.repeated": true, "tasks.1": true,
-		"plnas": false, "tasks.0.repaeted": false, "task.0.repeated": false,
+		"plans": true, `notes.#(%"*x*")`: true, "tasks.0.repeated": true, "tasks.1": true, `tasks.#(status=="a.b")`: true,
+		"plnas": false, `ntoes.#(%"*x*")`: false, "tasks.0.repaeted": false, "task.0.repeated": false, `tasks.#(statsu=="x")`: false,
 	} {
 		if err := r.checkCouldBePresent(path); (err == nil) != isSound {
 			t.Errorf("%s gives %v", path, err)
