@@ -11,6 +11,7 @@ import (
 	"dshmcp/actors"
 	"dshmcp/actors/command"
 	"dshmcp/internal/base/paths"
+	"dshmcp/internal/plan"
 	"dshmcp/internal/reply"
 	"dshmcp/logtail"
 	"dshmcp/persistence"
@@ -36,7 +37,7 @@ type Delegation struct {
 	IdempotencyKey  string   `json:"idempotencyKey" trim:"yes" doc:"Unique to this request; a retry with it never runs twice."`
 	Worktree        bool     `json:"worktree" doc:"Work in a new Git worktree, apart from other tasks."`
 	From            string   `json:"from" trim:"yes" doc:"HEAD (default), checkout (uncommitted too), a revision or sessionId."`
-	Link            []string `json:"link" trim:"yes" doc:"Ignored paths it needs, like node_modules."`
+	Link            []string `json:"link" trim:"yes" entries:"words" doc:"Ignored paths it needs, like node_modules."`
 	DeadlineMs      int64    `json:"deadlineMs" doc:"Cancel the request this long after it is made."`
 	MaxTokens       int64    `json:"maxTokens" doc:"Cancel the request once it has used this many, subagents and cached input included."`
 	Permissions     string   `json:"permissions" enum:"read-only,workspace-write" doc:"Confine the task and its subagents."`
@@ -52,6 +53,9 @@ func (s *Service) Delegate(ctx context.Context, caller string, d Delegation) (re
 	}
 	if (d.From != "" || len(d.Link) > 0) && !d.Worktree {
 		return reply.Receipt{}, errors.New("from and link shape a new task's worktree; add worktree, or omit them")
+	}
+	if err := plan.ValidateLinks(d.Link); err != nil {
+		return reply.Receipt{}, err
 	}
 	var sent command.Sent
 	ended := s.actors.Announce(caller, d.SessionID != "")
