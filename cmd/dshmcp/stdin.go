@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -129,7 +128,10 @@ func (in *instructions) allowForLateText(outcome error) error {
 		}
 		in.notes.Say("Text came on stdin after the instruction was sent. The agent never saw it.\n" +
 			"  To wait for a slow writer, end the command with -.")
-		return cmp.Or[error](outcome, exitError)
+		if outcome == nil || errors.Is(outcome, exitOK) {
+			return exitError
+		}
+		return outcome
 	default:
 		return outcome
 	}

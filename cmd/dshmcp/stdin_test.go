@@ -93,7 +93,7 @@ func TestASilentPipeIsGivenUpAloudAndLateTextIsNamed(t *testing.T) {
 	late := make(chan chunk, 1)
 	late <- <-input.unheard
 	input.unheard = late
-	if err := input.allowForLateText(nil); !errors.Is(err, exitError) {
+	if err := input.allowForLateText(exitOK); !errors.Is(err, exitError) {
 		t.Errorf("an answer that lacked the piped text gave %v", err)
 	}
 	notes.holds(t, "The agent never saw it")
