@@ -87,7 +87,6 @@ func NewServer(svc *service.Service, version string) *Server {
 // Close releases what the tools hold. Their tasks and jobs go on in DSH.
 func (s *Server) Close() {
 	s.waker.Close()
-	s.driver.Close()
 }
 
 func (s *Server) serves(toolset string) bool {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dshmcp/actors/news"
+	"dshmcp/internal/config"
 	"dshmcp/internal/plan"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/internal/reply"
@@ -62,7 +63,7 @@ func (a *app) planCommand() *cobra.Command {
 					return err
 				}
 			}
-			if spec.Workspace, err = planWorkspace(cmp.Or(workspace, spec.Workspace), spec.PlanID); err != nil {
+			if spec.Workspace, err = planWorkspace(svc.Config(), cmp.Or(workspace, spec.Workspace), spec.PlanID); err != nil {
 				return err
 			}
 			if dryRun {
@@ -80,9 +81,9 @@ func (a *app) planCommand() *cobra.Command {
 }
 
 // planWorkspace takes a path from where the command is run. An amendment needs none.
-func planWorkspace(given, planID string) (string, error) {
+func planWorkspace(cfg *config.Config, given, planID string) (string, error) {
 	if given == "" && planID == "" {
-		return os.Getwd()
+		return cfg.PresentDirectory()
 	}
 	var absolute pathFlag
 	err := absolute.Set(given)

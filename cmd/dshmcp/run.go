@@ -89,7 +89,7 @@ func (a *app) run(ctx context.Context, svc *service.Service, r running) (err err
 	if d.SessionID != "" {
 		d.SessionID, err = svc.IDOf(ctx, d.SessionID)
 	} else if d.Workspace == "" {
-		d.Workspace, err = os.Getwd()
+		d.Workspace, err = svc.Config().PresentDirectory()
 	}
 	if err != nil {
 		return err

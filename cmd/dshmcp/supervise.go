@@ -31,11 +31,9 @@ func (a *app) superviseCommand() *cobra.Command {
 		RunE: a.withService(func(cmd *cobra.Command, _ []string, svc *service.Service) error {
 			// It may run for days, so memory is dearer than the collector's time.
 			debug.SetGCPercent(40)
-			shell := svc.NewToolsets()
-			defer shell.Close()
 			work := worker.New(worker.Parts{
 				Agents: &agent.Sessions{Starter: svc.Starter(), Tasks: svc.Actors(), Models: svc.Models, Store: svc.Store()},
-				Shell:  shell, Git: svc.Git(), Store: svc.Store().Plans(), MaxChecks: svc.Config().MaxChecks,
+				Shell:  svc.NewToolsets(), Git: svc.Git(), Store: svc.Store().Plans(), MaxChecks: svc.Config().MaxChecks,
 			})
 			err := plans.Run(cmd.Context(), plans.Options{
 				StateDir: svc.Config().StateDir(), Store: svc.Store().Plans(), Worker: work, Log: svc.Log(),

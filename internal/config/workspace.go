@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"dshmcp/internal/base/paths"
 )
@@ -13,19 +14,34 @@ import (
 func (c *Config) NewWorkspace(given string) (workspace string, err error) {
 	workspace = cmp.Or(given, c.DefaultWorkspace)
 	if workspace == "" {
-		if workspace, err = os.Getwd(); err != nil {
-			return "", fmt.Errorf("workspace was omitted and the server's directory is gone: %w", err)
-		}
-		if isLoginDirectory(workspace) {
-			return "", errors.New("workspace is required: this server runs on another machine, by ssh, so give the " +
-				"project's absolute path there (the user can also set default_workspace there)")
+		if workspace, err = c.PresentDirectory(); err != nil {
+			return "", err
 		}
 	}
 	return paths.Directory("workspace", workspace)
 }
 
+// PresentDirectory is the workspace that nobody named. One that holds the DSH home is no project, but a mistake.
+func (c *Config) PresentDirectory() (string, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return "", fmt.Errorf("workspace was omitted and the present directory is gone: %w", err)
+	}
+	if isLoginDirectory(dir) {
+		return "", errors.New("workspace is required: this server runs on another machine, by ssh, so give the " +
+			"project's absolute path there (the user can also set default_workspace there)")
+	}
+	realDir, _ := filepath.EvalSymlinks(dir)
+	realHome, _ := filepath.EvalSymlinks(c.Home)
+	if paths.Within(realDir, cmp.Or(realHome, c.Home)) {
+		return "", fmt.Errorf("workspace is required: the present directory, %s, holds the DSH home. "+
+			"Name the project's directory (-C on the command line), or this one if you mean it", dir)
+	}
+	return dir, nil
+}
+
 // isLoginDirectory reports whether ssh chose the server's directory, which is then no project but the user's home.
-// An agent that worked there could write to all of it, dshmcp's settings included.
+// An agent that worked there could write to all of it.
 func isLoginDirectory(dir string) bool {
 	home, err := os.UserHomeDir()
 	return err == nil && os.Getenv("SSH_CONNECTION") != "" && os.Getenv("SSH_TTY") == "" && paths.Same(dir, home)

@@ -9,7 +9,7 @@ import (
 // WhyNoConsent says why a person's consent would not allow a task's approvals. It is nil if it would.
 // A page or a form asks this first, so that nobody is offered a choice that cannot work.
 func (s *Service) WhyNoConsent(ctx context.Context, sessionID string) error {
-	return s.consents.Consent(ctx, sessionID, "")
+	return s.NewToolsets().Consent(ctx, sessionID, "")
 }
 
 // NeedsConsent reports whether a grant was refused for want of the setting that lets a client give it.
@@ -22,7 +22,7 @@ func (s *Service) grant(ctx context.Context, sessionID, waitID string, consented
 	if !consented || waitID == "" || !NeedsConsent(err) {
 		return err
 	}
-	if err := s.consents.Consent(ctx, sessionID, waitID); err != nil {
+	if err := s.NewToolsets().Consent(ctx, sessionID, waitID); err != nil {
 		return err
 	}
 	return do()

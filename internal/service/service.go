@@ -44,8 +44,6 @@ type Service struct {
 	log     *zap.Logger
 
 	transcripts transcript.Pager
-	// consents holds the key by which the plugin believes this process that a person has consented.
-	consents *bridge.Toolsets
 	// owed is by shared caller, under the lock owing.
 	owed  map[string]*news.Owed
 	owing sync.Mutex
@@ -67,7 +65,6 @@ func New(cfg *config.Config, log *zap.Logger) *Service {
 		CallTimeout: s.callTimeout(), Git: s.git, Summoner: s.Summoner,
 	})
 	s.git.WorktreeRoot, s.git.AskSandbox = cfg.WorktreeRoot, s.actors.AskSandbox
-	s.consents = s.NewToolsets()
 
 	s.Lister = listing.New(s.store, s.actors, s.git, log)
 	s.Changes = changes.New(s.store, s.actors, s.git, log)
@@ -81,7 +78,6 @@ func New(cfg *config.Config, log *zap.Logger) *Service {
 
 // Close stops following tasks, which go on in DSH.
 func (s *Service) Close() {
-	s.consents.Close()
 	s.actors.Close()
 	// Closing waits for a statement that another process is holding up; exiting must not.
 	closed := make(chan error, 1)

@@ -14,9 +14,9 @@ import (
 
 // This file serves the optional toolsets, which work on any session of DSH and not only on tasks.
 
-// NewToolsets returns the plugin's calls for the optional toolsets. The caller closes it.
+// NewToolsets returns the plugin's calls for the optional toolsets.
 func (s *Service) NewToolsets() *bridge.Toolsets {
-	return bridge.NewToolsets(s.actors, s.config.StateDir(), s.callTimeout())
+	return bridge.NewToolsets(s.actors, s.callTimeout())
 }
 
 // SessionID completes the start of a task's id. Any other session's id must be whole.

@@ -20,6 +20,3 @@ type Driver struct {
 func New(svc *service.Service) *Driver {
 	return &Driver{service: svc, config: svc.Config(), plugin: svc.NewToolsets()}
 }
-
-// Close withdraws this process's right to the toolsets.
-func (d *Driver) Close() { d.plugin.Close() }

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"net/http"
@@ -20,25 +21,30 @@ func TestBridgeTakesOnlyItsOwnCallers(t *testing.T) {
 	w := shared(t)
 	connection := gjson.ParseBytes(w.read(w.ConnectionFile()))
 	bearer := "Bearer " + connection.Get("token").Str
+	const key = "of this test"
+	w.write(w.state("keys", fmt.Sprintf("%x", sha256.Sum256([]byte(connection.Get("instance").Str+" "+key)))), "")
 	for _, call := range []struct {
-		path, body, authorization, origin, host string
-		status                                  int
-		says                                    string
+		path, body, authorization, key, origin, host string
+		status                                       int
+		says                                         string
 	}{
 		{path: "hello", authorization: bearer, status: 200, says: connection.Get("instance").Str},
 		{path: "hello", status: 401},
 		{path: "watch", authorization: bearer + "x", status: 401},
 		{path: "hello", authorization: bearer, origin: w.URL(), status: 403},
 		{path: "hello", authorization: bearer, host: "rebound.example", status: 403},
-		{path: "constructor", authorization: bearer, status: 200, says: "unknown-method"},
-		{path: "prompt", body: "{broken", authorization: bearer, status: 200, says: "error"},
-		{path: "prompt", body: "null", authorization: bearer, status: 200, says: "error"},
-		{path: "cancel", body: `{"sessionId":"../../x"}`, authorization: bearer, status: 200, says: "not-found"},
+		{path: "watch", authorization: bearer, status: 428, says: "key-unknown"},
+		{path: "create", body: "{}", authorization: bearer, key: "unregistered", status: 428, says: "key-unknown"},
+		{path: "constructor", authorization: bearer, key: key, status: 200, says: "unknown-method"},
+		{path: "prompt", body: "{broken", authorization: bearer, key: key, status: 200, says: "error"},
+		{path: "prompt", body: "null", authorization: bearer, key: key, status: 200, says: "error"},
+		{path: "cancel", body: `{"sessionId":"../../x"}`, authorization: bearer, key: key, status: 200, says: "not-found"},
 	} {
 		request, err := http.NewRequestWithContext(w.ctx, http.MethodPost, fmt.Sprintf("http://127.0.0.1:%d/%s", connection.Get("port").Int(), call.path), strings.NewReader(call.body))
 		w.must(err)
 		request.Host, request.Close = call.host, true
 		request.Header.Set("Authorization", call.authorization)
+		request.Header.Set("Dshmcp-Key", call.key)
 		if call.origin != "" {
 			request.Header.Set("Origin", call.origin)
 		}

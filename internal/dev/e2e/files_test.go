@@ -105,7 +105,7 @@ func (w *world) outsideTemp() string {
 func (w *world) folderIn(parent string) string {
 	dir, err := os.MkdirTemp(parent, "dshmcp-sandbox-")
 	w.must(err)
-	w.t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	w.t.Cleanup(func() { _, _ = os.RemoveAll(dir), os.RemoveAll(dir+".dshmcp") })
 	return dir
 }
 

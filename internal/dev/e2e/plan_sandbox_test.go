@@ -115,15 +115,12 @@ func TestPlanWaitsForASandbox(t *testing.T) {
 	w.supervisorGone()
 }
 
-func TestALinkThatTheSandboxHidesIsExplained(t *testing.T) {
+// Bubblewrap gives each command an empty /tmp, where this checkout lies.
+func TestACheckoutInTheTempFolderHasItsLinksAndGit(t *testing.T) {
 	w := shared(t).needs02()
 	w.dir = w.folderIn("/tmp")
 	w.commit(map[string]string{".gitignore": "deps/\n", "deps/six": "6\n"})
 	c := w.serve()
-	linked := args{"link": []string{"deps"}, "check": "cat deps/six"}
-	failed := c.ended(c.plan(linked, planTask("hidden", "linked", nil))).is("status", "failed")
-	contains(t, failed.str("reason"), "hides the checkout in /tmp", ".worktreeinclude")
-
-	w.write(filepath.Join(w.dir, ".worktreeinclude"), "deps/\n")
-	c.ended(c.plan(args{"check": "cat deps/six"}, planTask("hidden", "copied", nil))).is("status", "completed")
+	linked := args{"link": []string{"deps"}, "check": "cat deps/six && git diff --exit-code"}
+	c.ended(c.plan(linked, planTask("hidden", "linked", nil))).is("status", "completed")
 }

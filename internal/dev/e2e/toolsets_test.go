@@ -158,16 +158,19 @@ func agentToolsAreBehindTheList(w *world, c *client) {
 	}
 }
 
-// A sandboxed agent can read the connection file and list the keys' folder, and can do no more than this.
+// An agent of a person's own conversation can read the connection file and list the keys' folder.
 func bridgeTokenAloneOpensNothing(w *world, c *client) {
 	c.call("workspace_list", nil)
 	keys, err := os.ReadDir(w.state("keys"))
 	w.must(err)
+	if len(keys) > 0 {
+		w.t.Errorf("the plugin has left the keys %v", keys)
+	}
 	host := gjson.ParseBytes(w.read(w.ConnectionFile()))
 	marker := filepath.Join(w.dir, "marker")
-	for _, key := range []any{nil, "", keys[0].Name()} {
-		body, _ := json.Marshal(args{"key": key, "command": "touch " + marker, "timeoutMs": 1000})
-		answer := w.post(fmt.Sprintf("http://127.0.0.1:%d/direct.shellRun", host.Get("port").Int()), string(body), "Authorization", "Bearer "+host.Get("token").Str)
+	for _, key := range []string{"", host.Get("token").Str} {
+		body, _ := json.Marshal(args{"command": "touch " + marker, "timeoutMs": 1000})
+		answer := w.post(fmt.Sprintf("http://127.0.0.1:%d/direct.shellRun", host.Get("port").Int()), string(body), "Authorization", "Bearer "+host.Get("token").Str, "Dshmcp-Key", key)
 		contains(w.t, answer.body, "key-unknown")
 	}
 	if _, err := os.Stat(marker); err == nil {

@@ -9,6 +9,6 @@ func (t *Toolsets) Consent(ctx context.Context, sessionID, waitID string) error 
 		SessionID string `json:"sessionId"`
 		WaitID    string `json:"waitId"`
 	}{sessionID, waitID}
-	_, err := keyedCall[nothing](ctx, t, "consent", params)
+	_, err := directCall[nothing](ctx, t, "consent", params)
 	return err
 }

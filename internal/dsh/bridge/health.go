@@ -26,3 +26,15 @@ type Lack struct {
 func (p Plugin) Health(ctx context.Context) (Health, error) {
 	return call[Health](ctx, p, "health", nil)
 }
+
+// Confinement is what the plugin can add to DSH's sandbox here.
+type Confinement struct {
+	// Sandbox is bubblewrap, Landlock or Seatbelt. It is empty for one that can be told nothing.
+	Sandbox string `json:"sandbox"`
+	Layers  bool   `json:"layers"`
+}
+
+// Confinement tries the sandbox.
+func (p Plugin) Confinement(ctx context.Context) (Confinement, error) {
+	return call[Confinement](ctx, p, "confinement", struct{}{})
+}

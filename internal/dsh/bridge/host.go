@@ -30,6 +30,8 @@ type Host struct {
 	Token     string `json:"token"`
 
 	transport *http.Transport
+	// key is for this instance alone, so it opens nothing for whoever answers on the port of a stale file.
+	key, keysDir string
 	// identity is set by a hello and cleared by any failure. The file may be
 	// stale and its port someone else's, so no prompt is sent without it.
 	identity atomic.Pointer[Identity]
@@ -108,16 +110,32 @@ func (h *Host) post(ctx context.Context, method string, params any) (io.ReadClos
 	if err != nil {
 		return nil, err
 	}
+	response, err := h.send(ctx, method, payload)
+	if err == nil && response.StatusCode == http.StatusPreconditionRequired {
+		_ = response.Body.Close()
+		if err := h.registerKey(); err != nil {
+			return nil, err
+		}
+		response, err = h.send(ctx, method, payload)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return response.Body, nil
+}
+
+func (h *Host) send(ctx context.Context, method string, payload []byte) (*http.Response, error) {
 	url := fmt.Sprintf("http://127.0.0.1:%d/%s", h.Port, method)
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(payload))
 	if err != nil {
 		return nil, ErrNoHost
 	}
 	request.Header.Set("Authorization", "Bearer "+h.Token)
+	request.Header.Set("Dshmcp-Key", h.key)
 	// The transport alone follows no redirect and, with no Proxy set, uses no proxy.
 	response, err := h.transport.RoundTrip(request)
 	if err == nil && response.Header.Get("Dshmcp-Instance") == h.Instance {
-		return response.Body, nil
+		return response, nil
 	}
 	h.identity.Store(nil)
 	if err == nil {

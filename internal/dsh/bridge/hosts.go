@@ -3,6 +3,7 @@ package bridge
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -78,7 +79,7 @@ func (hs *Hosts) Watch(ctx context.Context, instance string, connected func(), c
 }
 
 func (hs *Hosts) read(name string) *Host {
-	host := &Host{transport: hs.transport}
+	host := &Host{transport: hs.transport, key: rand.Text(), keysDir: filepath.Join(filepath.Dir(hs.dir), "keys")}
 	data, err := os.ReadFile(filepath.Join(hs.dir, name))
 	if err != nil || json.Unmarshal(data, host) != nil || host.Instance == "" {
 		return nil

@@ -59,9 +59,8 @@ type CheckEnding struct {
 func (e CheckEnding) Passed() bool { return e.Stopped == "" && e.ExitCode != nil && *e.ExitCode == 0 }
 
 // RunCheck returns when the command has ended. The plugin kills it if the caller leaves.
-// It runs a command, so it needs the key, and the bridge token alone does not do.
 func (t *Toolsets) RunCheck(ctx context.Context, params CheckCall) (CheckEnding, error) {
-	return slowKeyedCall[CheckEnding](ctx, t, time.Duration(params.TimeoutMs)*time.Millisecond, "runCheck", params)
+	return slowDirectCall[CheckEnding](ctx, t, time.Duration(params.TimeoutMs)*time.Millisecond, "runCheck", params)
 }
 
 // RunningCheck is a CheckCall that has not ended.

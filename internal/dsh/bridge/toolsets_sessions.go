@@ -28,7 +28,7 @@ type NewSession struct{ SessionID, AgentPreset, Cwd, LogPath string }
 
 // CreateSession makes a session that is no task yet.
 func (t *Toolsets) CreateSession(ctx context.Context, params SessionCall) (NewSession, error) {
-	return keyedCall[NewSession](ctx, t, "sessionCreate", params)
+	return directCall[NewSession](ctx, t, "sessionCreate", params)
 }
 
 // Fork branches a session after an event, or with none after its last ended turn. The child's queue is empty.
@@ -37,7 +37,7 @@ func (t *Toolsets) Fork(ctx context.Context, sessionID string, atSeq *int64) (Ne
 		named
 		AtSeq *int64 `json:"atSeq,omitempty"`
 	}{named{sessionID}, atSeq}
-	return keyedCall[NewSession](ctx, t, "sessionFork", params)
+	return directCall[NewSession](ctx, t, "sessionFork", params)
 }
 
 // SessionState is what DSH knows of a session that its log does not say.
@@ -51,7 +51,7 @@ type SessionState struct {
 
 // SessionState flushes the log before it returns, so a read that follows is no older than the answer.
 func (t *Toolsets) SessionState(ctx context.Context, sessionID string) (SessionState, error) {
-	return keyedCall[SessionState](ctx, t, "sessionState", named{sessionID})
+	return directCall[SessionState](ctx, t, "sessionState", named{sessionID})
 }
 
 // SessionSummary is a row of DSH's own listing.
@@ -64,7 +64,7 @@ type SessionSummary struct {
 
 // Sessions makes DSH read every stored session, so it is never used to answer about one.
 func (t *Toolsets) Sessions(ctx context.Context) ([]SessionSummary, error) {
-	reply, err := keyedCall[struct{ Items []SessionSummary }](ctx, t, "sessionList", nothing{})
+	reply, err := directCall[struct{ Items []SessionSummary }](ctx, t, "sessionList", nothing{})
 	return reply.Items, err
 }
 
@@ -80,7 +80,7 @@ func (t *Toolsets) Rename(ctx context.Context, sessionID, title string) (Renamed
 		named
 		Title string `json:"title"`
 	}{named{sessionID}, title}
-	return keyedCall[Renamed](ctx, t, "sessionRename", params)
+	return directCall[Renamed](ctx, t, "sessionRename", params)
 }
 
 // QueuedMessage is a prompt that no turn has taken yet.
@@ -93,7 +93,7 @@ type QueuedMessage struct {
 
 // Queue lists a session's queued prompts in the order that they will run.
 func (t *Toolsets) Queue(ctx context.Context, sessionID string) ([]QueuedMessage, error) {
-	reply, err := keyedCall[struct{ Queued []QueuedMessage }](ctx, t, "queueList", named{sessionID})
+	reply, err := directCall[struct{ Queued []QueuedMessage }](ctx, t, "queueList", named{sessionID})
 	return reply.Queued, err
 }
 
@@ -110,7 +110,7 @@ func (t *Toolsets) UpdateQueue(ctx context.Context, sessionID, messageID string,
 		ItemID string      `json:"itemId"`
 		Action QueueAction `json:"action"`
 	}{named{sessionID}, messageID, action}
-	_, err := keyedCall[nothing](ctx, t, "queueUpdate", params)
+	_, err := directCall[nothing](ctx, t, "queueUpdate", params)
 	return err
 }
 
@@ -120,25 +120,25 @@ func (t *Toolsets) Archive(ctx context.Context, sessionID string, stopActivity b
 		named
 		StopActivity bool `json:"stopActivity"`
 	}{named{sessionID}, stopActivity}
-	_, err := keyedCall[nothing](ctx, t, "archive", params)
+	_, err := directCall[nothing](ctx, t, "archive", params)
 	return err
 }
 
 // Unarchive is safe to repeat.
 func (t *Toolsets) Unarchive(ctx context.Context, sessionID string) error {
-	_, err := keyedCall[nothing](ctx, t, "unarchive", named{sessionID})
+	_, err := directCall[nothing](ctx, t, "unarchive", named{sessionID})
 	return err
 }
 
 // Pin is safe to repeat.
 func (t *Toolsets) Pin(ctx context.Context, sessionID string) error {
-	_, err := keyedCall[nothing](ctx, t, "pin", named{sessionID})
+	_, err := directCall[nothing](ctx, t, "pin", named{sessionID})
 	return err
 }
 
 // Unpin is safe to repeat.
 func (t *Toolsets) Unpin(ctx context.Context, sessionID string) error {
-	_, err := keyedCall[nothing](ctx, t, "unpin", named{sessionID})
+	_, err := directCall[nothing](ctx, t, "unpin", named{sessionID})
 	return err
 }
 
@@ -168,7 +168,7 @@ func (t *Toolsets) CreateWorktree(ctx context.Context, sessionID string, branch 
 		named
 		Options Branch `json:"options"`
 	}{named{sessionID}, branch}
-	return slowKeyedCall[Checkout](ctx, t, CheckoutTime, "worktreeCreate", params)
+	return slowDirectCall[Checkout](ctx, t, CheckoutTime, "worktreeCreate", params)
 }
 
 // Restored is a worktree that is back.
@@ -183,7 +183,7 @@ func (t *Toolsets) RestoreWorktree(ctx context.Context, sessionID string, record
 		named
 		Record Checkout `json:"record"`
 	}{named{sessionID}, record}
-	return slowKeyedCall[Restored](ctx, t, CheckoutTime, "worktreeRestore", params)
+	return slowDirectCall[Restored](ctx, t, CheckoutTime, "worktreeRestore", params)
 }
 
 // Price is a session's entry in the dsh-cost-meter plugin.
@@ -197,7 +197,7 @@ type Price struct {
 
 // Price is refused by a DSH without that plugin.
 func (t *Toolsets) Price(ctx context.Context, sessionID string) (Price, error) {
-	return keyedCall[Price](ctx, t, "cost", named{sessionID})
+	return directCall[Price](ctx, t, "cost", named{sessionID})
 }
 
 // AgentTool is a tool as DSH describes it to its model.
@@ -216,7 +216,7 @@ type AgentTools struct {
 
 // AgentTools needs a session, because DSH gives tools only to an agent.
 func (t *Toolsets) AgentTools(ctx context.Context, sessionID string) (AgentTools, error) {
-	return keyedCall[AgentTools](ctx, t, "toolList", named{sessionID})
+	return directCall[AgentTools](ctx, t, "toolList", named{sessionID})
 }
 
 // AgentToolCall is a call of one of a session's tools.
@@ -239,5 +239,5 @@ type AgentToolResult struct {
 func (t *Toolsets) CallAgentTool(
 	ctx context.Context, params AgentToolCall, work time.Duration,
 ) (AgentToolResult, error) {
-	return slowKeyedCall[AgentToolResult](ctx, t, work, "toolCall", params)
+	return slowDirectCall[AgentToolResult](ctx, t, work, "toolCall", params)
 }

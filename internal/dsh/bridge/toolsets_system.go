@@ -29,7 +29,7 @@ func (t *Toolsets) ReadFile(ctx context.Context, place Place, offset, length int
 		Offset int64 `json:"offset"`
 		Length int64 `json:"length"`
 	}{place, offset, length}
-	return keyedCall[File](ctx, t, "fileRead", params)
+	return directCall[File](ctx, t, "fileRead", params)
 }
 
 // Written names a file, and says whether it was created or replaced.
@@ -47,7 +47,7 @@ func (t *Toolsets) WriteFile(
 		Content string          `json:"content"`
 		Version json.RawMessage `json:"version"`
 	}{place, content, version}
-	return keyedCall[Written](ctx, t, "fileWrite", params)
+	return directCall[Written](ctx, t, "fileWrite", params)
 }
 
 // Directory is a listing. Its own Path and those of its entries are real and absolute.
@@ -64,7 +64,7 @@ type DirectoryEntry struct {
 
 // ListDirectory lists one level.
 func (t *Toolsets) ListDirectory(ctx context.Context, place Place) (Directory, error) {
-	return keyedCall[Directory](ctx, t, "fileList", place)
+	return directCall[Directory](ctx, t, "fileList", place)
 }
 
 // Command is a shell command line. Cwd is a real path, since the sandbox's root is chosen by it.
@@ -94,7 +94,7 @@ type Run struct {
 
 // RunCommand waits for a command. If ctx ends first, DSH kills it.
 func (t *Toolsets) RunCommand(ctx context.Context, command Command) (Run, error) {
-	return slowKeyedCall[Run](ctx, t, time.Duration(command.TimeoutMs)*time.Millisecond, "shellRun", command)
+	return slowDirectCall[Run](ctx, t, time.Duration(command.TimeoutMs)*time.Millisecond, "shellRun", command)
 }
 
 // JobState is what every reply says of a background command.
@@ -116,12 +116,12 @@ type Job struct {
 
 // StartJob starts a command that DSH keeps, so that it outlives this process.
 func (t *Toolsets) StartJob(ctx context.Context, command Command) (Job, error) {
-	return keyedCall[Job](ctx, t, "shellStart", command)
+	return directCall[Job](ctx, t, "shellStart", command)
 }
 
 // Jobs lists those that DSH still has, the newest first.
 func (t *Toolsets) Jobs(ctx context.Context) ([]Job, error) {
-	reply, err := keyedCall[struct{ Jobs []Job }](ctx, t, "shellList", nothing{})
+	reply, err := directCall[struct{ Jobs []Job }](ctx, t, "shellList", nothing{})
 	return reply.Jobs, err
 }
 
@@ -147,12 +147,12 @@ type Output struct {
 
 // TakeOutput hands over each byte once.
 func (t *Toolsets) TakeOutput(ctx context.Context, take Take) (Output, error) {
-	return keyedCall[Output](ctx, t, "shellOutput", take)
+	return directCall[Output](ctx, t, "shellOutput", take)
 }
 
 // GiveBack undoes a Take, whether or not it has arrived. It is safe to repeat.
 func (t *Toolsets) GiveBack(ctx context.Context, take Take) error {
-	_, err := keyedCall[nothing](ctx, t, "shellGiveBack", take)
+	_, err := directCall[nothing](ctx, t, "shellGiveBack", take)
 	return err
 }
 
@@ -168,5 +168,5 @@ func (t *Toolsets) KillJob(ctx context.Context, jobID string, wait time.Duration
 		JobID  string `json:"jobId"`
 		WaitMs int64  `json:"waitMs"`
 	}{jobID, wait.Milliseconds()}
-	return slowKeyedCall[Killed](ctx, t, wait, "shellKill", params)
+	return slowDirectCall[Killed](ctx, t, wait, "shellKill", params)
 }

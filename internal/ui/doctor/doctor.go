@@ -93,6 +93,7 @@ func (e *exam) thisMachine(ctx context.Context) {
 	} else if e.dsh(ctx, hosts) {
 		health := e.health(ctx)
 		e.lacks(health.Lacks)
+		e.fence(ctx, health.Sandbox.Mode)
 		if hasDatabase {
 			e.model(ctx, health.MissingKey)
 		}

@@ -12,7 +12,7 @@ import { stateDir } from './state.mjs'
 let exposingWorkspace
 
 /**
- * Called for each prompt. With the bridge token alone, an agent can start a task in any folder.
+ * Called for each prompt. Not every sandbox can keep an agent from a state folder in its own workspace.
  * @param {Agent} agent
  */
 export function noteReach(agent) {

@@ -1,9 +1,7 @@
-// The methods behind the optional toolsets, plans' checks and a person's consent. They reach past a task's
-// sandbox, so the bridge token, which a sandboxed agent can read, is not enough to call them.
+// The methods behind the optional toolsets, plans' checks and a person's consent.
 /** @import { Methods } from './types.js' */
 /** @import { Jobs } from './direct-shell.mjs' */
 /** @import { Tasks } from './tasks.mjs' */
-import { existsSync } from 'node:fs'
 import { consentMethods } from './consent.mjs'
 import { fileMethods } from './direct-files.mjs'
 import { sessionMethods } from './direct-sessions.mjs'
@@ -12,7 +10,6 @@ import { toolMethods } from './direct-tools.mjs'
 import { workspaceMethods } from './direct-workspaces.mjs'
 import { checkMethods } from './plan-checks.mjs'
 import { Refusal, messageOf, serviceWith } from './refusal.mjs'
-import { sessionFile } from './state.mjs'
 
 const SERVICES = [
   'workspaceRegistry', 'sessionQuery', 'agents', 'fs', 'shell', 'webServer', 'tools', 'llm',
@@ -36,20 +33,15 @@ export function directMethods(tasks, jobs) {
     ...checkMethods(ctx),
     ...consentMethods(tasks),
   }
-  return Object.fromEntries(Object.entries(methods).map(([name, method]) => [`direct.${name}`, keyed(method)]))
+  return Object.fromEntries(Object.entries(methods).map(([name, method]) => [`direct.${name}`, withRefusals(method)]))
 }
 
 /**
- * The caller proves that it can write in the state folder: it has left a file
- * there, named by the hash of a key that exists only in its memory.
  * @param {Methods[string]} method
  * @returns {Methods[string]}
  */
-function keyed(method) {
-  return async ({ key, ...params }, signal) => {
-    if (typeof key !== 'string' || !existsSync(sessionFile('keys', key, ''))) {
-      throw new Refusal('key-unknown', "this method needs a key that is registered in dshmcp's state folder")
-    }
+function withRefusals(method) {
+  return async (params, signal) => {
     try {
       return (await method(params, signal)) ?? {}
     } catch (error) {

@@ -1,5 +1,5 @@
-// Whether a client may widen what an agent does. An agent's shell can read the
-// bridge token, so the answer comes from config.toml and never from the call.
+// Whether a client may widen what an agent does. A client's model writes the call,
+// so the answer comes from config.toml alone.
 import { readFileSync, realpathSync } from 'node:fs'
 import { isAbsolute, join, relative, sep } from 'node:path'
 import { Refusal } from './refusal.mjs'

@@ -4,6 +4,8 @@
 import { controllerAdapter } from './adapter-controller.mjs'
 import { proxyAdapter } from './adapter-proxy.mjs'
 import { takeBackCards } from './cards.mjs'
+import { watchForCircles } from './circles.mjs'
+import { delegationOf, requestOf } from './delegated.mjs'
 import { directMethods } from './direct.mjs'
 import { Jobs } from './direct-shell.mjs'
 import { healthMethods } from './health.mjs'
@@ -31,7 +33,8 @@ export function apply(ctx) {
       serveWorktrees(scope)
       const planTasks = new PlanTasks(tasks)
       scope.effect(() => guarded(scope, planTasks.start()))
-      shapeSandbox(scope, (sessionId) => planTasks.of(sessionId)?.setting)
+      shapeSandbox(scope, (sessionId) => delegationOf(tasks, sessionId))
+      scope.effect(() => guarded(scope, watchForCircles(scope, (agent) => requestOf(tasks, agent))))
       // Deferred, so that the cards of a plugin that has just been unloaded have reached the gateway.
       setImmediate(guarded(scope, () => takeBackCards(tasks)))
       scope.effect(() => {

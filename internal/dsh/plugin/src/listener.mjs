@@ -3,8 +3,10 @@
 /** @import { Context, Methods } from './types.js' */
 /** @import { Tasks } from './tasks.mjs' */
 import { createHash, randomBytes, timingSafeEqual } from 'node:crypto'
+import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
+import { Keys } from './keys.mjs'
 import { Refusal, guarded, messageOf } from './refusal.mjs'
 import { pluginHash, removeFile, stateDir, writeJson } from './state.mjs'
 
@@ -13,6 +15,9 @@ const MAX_BODY_BYTES = 96 * 1024 * 1024
 /** A watcher that has fallen this far behind is dropped; it reconnects and asks afresh. */
 const MAX_BACKLOG_BYTES = 8 * 1024 * 1024
 const HEARTBEAT_MS = 5000
+/** They change nothing, and another DSH process has no key. */
+const KEYLESS = ['hello', 'holds']
+const KEY_REQUIRED = 428
 
 /** @param {string} text */
 const digest = (text) => createHash('sha256').update(text).digest()
@@ -27,6 +32,7 @@ export function listen(tasks, offered, ready) {
   const { ctx, instance } = tasks
   const token = randomBytes(32).toString('base64url')
   const credential = digest(`Bearer ${token}`)
+  const keys = new Keys(instance)
   const connectionFile = join(stateDir, 'hosts', `${instance}.json`)
   const identity = {
     protocol: PROTOCOL,
@@ -50,6 +56,12 @@ export function listen(tasks, offered, ready) {
     if (!timingSafeEqual(digest(authorization), credential)) return turnAway(401)
     response.setHeader('dshmcp-instance', instance)
     const name = request.url?.slice(1) ?? ''
+    if (!KEYLESS.includes(name) && !keys.admits(request.headers['dshmcp-key'])) {
+      // Read to its end, or the caller would take the early answer for a broken connection.
+      await once(request.resume(), 'end')
+      const message = "this call needs a key that is registered in dshmcp's state folder; restart the client"
+      return response.writeHead(KEY_REQUIRED).end(JSON.stringify({ error: { code: 'key-unknown', message } }))
+    }
     if (name === 'watch') return watch(response)
     const abandoned = new AbortController()
     response.on('close', () => response.writableEnded || abandoned.abort())

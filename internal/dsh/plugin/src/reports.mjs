@@ -44,11 +44,18 @@ export function registerReportTool(agent) {
     },
     async execute(/** @type {unknown} */ args, /** @type {{agent?: {id: string}}} */ exec) {
       if (exec.agent?.id !== agent.id) throw new Error('only the agent of a delegated task can report')
-      const report = checked(args)
-      const path = sessionFile('reports', agent.id, '.jsonl')
-      return { accepted: true, messageId: await serialized(path, () => append(path, report)) }
+      return { accepted: true, messageId: await saveReport(agent.id, checked(args)) }
     },
   })
+}
+
+/**
+ * @param {string} sessionId
+ * @param {Report} report
+ */
+export function saveReport(sessionId, report) {
+  const path = sessionFile('reports', sessionId, '.jsonl')
+  return serialized(path, () => append(path, report))
 }
 
 /**

@@ -1,13 +1,15 @@
 // Tells each of DSH's sandboxes what a command may have beyond DSH's own policy, as far as that sandbox can do it.
 /** @import { Abilities, Grant } from './types.js' */
 import { spawnSync } from 'node:child_process'
-import { mkdirSync, mkdtempSync, rmSync } from 'node:fs'
+import { existsSync, lstatSync, mkdirSync, mkdtempSync, readdirSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { basename, join } from 'node:path'
+import { contains } from './grants.mjs'
 import { stateDir } from './state.mjs'
 
 /**
  * @typedef {object} Runner
+ * @property {string} [name] absent for one that cannot be told anything
  * @property {Abilities} abilities
  * @property {(options: string[], grants: Grant[], privateDir: string) => string[]} grant takes and returns
  *   the words before `--`
@@ -18,9 +20,12 @@ export const NO_ABILITIES = { writes: false, mounts: false, hides: false, canLay
 
 /** @type {Runner} */
 export const BUBBLEWRAP = {
+  name: 'bubblewrap',
   abilities: { ...NO_ABILITIES, writes: true, mounts: true, hides: true, canLayer },
   grant: (options, grants, privateDir) => [
     ...options,
+    // Under root, a command could otherwise undo the mounts.
+    '--cap-drop', 'CAP_SYS_ADMIN',
     ...grants.flatMap((grant) => mountFor(grant, privateDir)),
     // Last, since the mounts in a hidden folder need their mount points made.
     ...grants.filter(({ kind }) => kind === 'hide').flatMap(({ at }) => ['--remount-ro', at]),
@@ -29,19 +34,50 @@ export const BUBBLEWRAP = {
 
 /** @type {Runner} */
 const LANDLOCK = {
-  abilities: { ...NO_ABILITIES, writes: true },
-  grant: (options, grants) => [...options, ...grants.flatMap(({ kind, at }) => (kind === 'write' ? ['--rw', at] : []))],
+  name: 'Landlock',
+  abilities: { ...NO_ABILITIES, writes: true, hides: true },
+  grant(options, grants) {
+    const paths = (/** @type {string[]} */ ...kinds) => grants.filter(({ kind }) => kinds.includes(kind)).map(({ at }) => at)
+    const readable = [...allBut('/', paths('hide', 'mask')), ...paths('read').filter((path) => existsSync(path))]
+    const everything = options.findIndex((word, index) => word === '--ro' && options[index + 1] === '/')
+    return [
+      ...options.toSpliced(everything, 2, ...readable.flatMap((path) => ['--ro', path])),
+      ...paths('write').flatMap((path) => ['--rw', path]),
+    ]
+  },
 }
 
-/** @type {Record<string, string>} */
-const SEATBELT_RULES = { hide: 'deny file-read-data', read: 'allow file-read-data', write: 'allow file-read-data file-write*' }
+/**
+ * Landlock can only allow. So a path is hidden by allowing all that lies beside the way to it.
+ * @param {string} path
+ * @param {string[]} hidden
+ * @returns {string[]}
+ */
+function allBut(path, hidden) {
+  if (hidden.includes(path) || lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() !== false) return []
+  if (!hidden.some((below) => contains(path, below))) return [path]
+  return readdirSync(path).flatMap((name) => allBut(join(path, name), hidden))
+}
+
+/** @type {Record<string, string[]>} */
+const SEATBELT_RULES = {
+  hide: ['deny file-read-data file-write*'],
+  mask: ['deny file-read-data file-write*'],
+  read: ['allow file-read-data', 'deny file-write*'],
+  write: ['allow file-read-data file-write*'],
+}
 
 /** @type {Runner} */
 const SEATBELT = {
+  name: 'Seatbelt',
   abilities: { ...NO_ABILITIES, writes: true, hides: true },
   grant(options, grants) {
     // In a profile, the later rule wins.
-    const rules = grants.map(({ kind, at }) => ` (${SEATBELT_RULES[kind]} (subpath "${at.replace(/["\\]/g, '\\$&')}"))`)
+    const rules = grants.flatMap(({ kind, at }) => {
+      const path = `"${at.replace(/["\\]/g, '\\$&')}"`
+      if (kind === 'pin') return [` (deny file-write-unlink (literal ${path}))`]
+      return (SEATBELT_RULES[kind] ?? []).map((rule) => ` (${rule} (subpath ${path}))`)
+    })
     const profile = options.indexOf('-p') + 1
     return options.with(profile, options[profile] + rules.join(''))
   },
@@ -68,6 +104,12 @@ function mountFor(grant, privateDir) {
   switch (grant.kind) {
     case 'hide':
       return ['--tmpfs', grant.at]
+    case 'mask':
+      return ['--ro-bind', '/dev/null', grant.at]
+    case 'link':
+      return ['--symlink', grant.target, grant.at]
+    case 'pin':
+      return ['--bind', grant.at, grant.at]
     case 'read':
       return ['--ro-bind-try', grant.at, grant.at]
     case 'write':

@@ -3,6 +3,8 @@
 /** @import { Abilities, Context, Grant, Methods, Policy, Setting, Use, Variables } from './types.js' */
 import { existsSync, lstatSync, mkdirSync, realpathSync } from 'node:fs'
 import { delimiter, dirname, isAbsolute, join } from 'node:path'
+import { fenceAround, fenceGrants } from './fence.mjs'
+import { fenceFiles, fenceSearches, watchToolCalls } from './fence-tools.mjs'
 import { contains } from './grants.mjs'
 import { wrapMethod } from './patching.mjs'
 import { guarded } from './refusal.mjs'
@@ -18,37 +20,42 @@ const FULL_ACCESS = 'danger-full-access'
 /** Whether DSH's sandbox passes through this module. A DSH that has changed its insides does without. */
 let isShaping = false
 
+/** @typedef {(sessionId: string) => {setting?: Setting} | undefined} DelegationOf */
+
 /**
  * @param {Context} ctx
- * @param {(sessionId: string) => Setting | undefined} settingOf that of the plan whose task a session is
+ * @param {DelegationOf} delegationOf
  */
-export function shapeSandbox(ctx, settingOf) {
-  const useOf = (/** @type {Policy | undefined} */ policy) => policy && findUse(policy, settingOf)
-  /** @type {Record<string, (service: any) => (() => void) | undefined>} */
-  const wraps = {
-    sandbox: (sandbox) => wrapConfine(sandbox, useOf),
-    shell: (shell) => wrapResolve(shell, useOf),
-    fs: seeThroughLayers,
-  }
-  for (const [name, wrap] of Object.entries(wraps)) {
+export function shapeSandbox(ctx, delegationOf) {
+  const useOf = (/** @type {Policy | undefined} */ policy) => policy && findUse(policy, delegationOf)
+  /** @type {[string, (service: any) => (() => void) | undefined][]} */
+  const wraps = [
+    ['sandbox', (sandbox) => wrapConfine(sandbox, useOf)],
+    ['shell', (shell) => wrapResolve(shell, useOf)],
+    ['fs', seeThroughLayers],
+    ['fs', fenceFiles],
+    ['subprocess', fenceSearches],
+  ]
+  for (const [name, wrap] of wraps) {
     ctx.inject([name], guarded(ctx, (/** @type {Context} */ scope) => {
       scope.effect(() => guarded(scope, wrap(scope.get(name)) ?? (() => {})))
     }))
   }
+  ctx.effect(() => guarded(ctx, watchToolCalls(ctx, useOf)))
 }
 
 /**
  * @param {Policy} policy
- * @param {(sessionId: string) => Setting | undefined} settingOf
+ * @param {DelegationOf} delegationOf
  * @returns {Use | undefined} undefined for a command that is none of ours
  */
-export function findUse({ workspaceRoot: root, mode, sessionId, check }, settingOf) {
-  const worktree = worktreeAround(root)
-  const given = check?.setting ?? (sessionId ? settingOf(sessionId) : undefined)
-  const setting = given?.planId ? given : undefined
-  if (!worktree && !setting) return undefined
+export function findUse({ workspaceRoot, mode, sessionId, check, isSearch }, delegationOf) {
+  const delegation = check ?? (sessionId ? delegationOf(sessionId) : undefined)
+  const worktree = worktreeAround(workspaceRoot)
+  if (!worktree && !delegation) return undefined
+  const setting = delegation?.setting?.planId ? delegation.setting : undefined
   return {
-    root,
+    root: existsSync(workspaceRoot) ? realpathSync(workspaceRoot) : workspaceRoot,
     worktree,
     setting,
     planId: setting?.planId ?? worktree?.Owner,
@@ -56,6 +63,8 @@ export function findUse({ workspaceRoot: root, mode, sessionId, check }, setting
     isReadOnly: mode === 'read-only',
     isCheck: Boolean(check),
     isHead: Boolean(check?.ofHead),
+    isSearch: Boolean(isSearch),
+    isFenced: Boolean(delegation),
   }
 }
 
@@ -108,15 +117,34 @@ function onOwnPath(program) {
 function shapeOf(use, abilities) {
   const base = inherited()
   const open = { ...use, setting: use.setting && { ...use.setting, secrets: undefined } }
-  const variables = variablesFor(open, base)
-  // Only a plan's task is given room to write when it is read-only.
-  if (use.isReadOnly && !use.setting) return { grants: worktreeGrants(use, abilities), variables }
-  const temp = use.isReadOnly && abilities.writes ? privateTemp(use, abilities) : undefined
-  const caches = cachesFor(use, { ...base, ...variables }, abilities)
-  return {
-    grants: [...(temp?.grants ?? []), ...caches.grants, ...worktreeGrants(use, abilities)].filter(isSafe),
-    variables: { ...variables, ...temp?.variables, ...caches.variables },
-  }
+  const variables = use.isSearch ? {} : variablesFor(open, base)
+  // A plan's task has room to write even when it is read-only. Any other has caches only with a worktree.
+  const hasRoom = !use.isSearch && Boolean(use.setting || (use.worktree && !use.isReadOnly))
+  const temp = hasRoom && use.isReadOnly && abilities.writes ? privateTemp(use, abilities) : undefined
+  const caches = hasRoom ? cachesFor(use, { ...base, ...variables }, abilities) : undefined
+  const grants = [
+    ...(temp?.grants ?? []),
+    ...(caches?.grants ?? []),
+    ...worktreeGrants(use, abilities, hasRoom),
+    ...(use.isFenced ? fenceOf(use) : []),
+  ]
+  // A mount on a folder covers those that were made in it before.
+  const outermostFirst = grants.filter(isSafe).sort((a, b) => a.at.length - b.at.length)
+  return { grants: outermostFirst, variables: { ...variables, ...temp?.variables, ...caches?.variables } }
+}
+
+/**
+ * @param {Use} use
+ * @returns {Grant[]}
+ */
+function fenceOf({ root, worktree, isCheck, isReadOnly }) {
+  const writable = isCheck && worktree ? worktree.Worktree.path : root
+  const fence = fenceAround(writable)
+  const grants = fenceGrants(fence, writable).filter(({ kind }) => kind !== 'pin' || !isReadOnly)
+  // A workspace in a covered folder must stay as DSH gave it, unless that folder is the DSH home.
+  const isInHome = fence.frozen.some((frozen) => contains(frozen, root))
+  if (worktree || isInHome || !fence.covered.some((folder) => contains(folder, root))) return grants
+  return [...grants, isReadOnly ? { kind: 'read', at: root } : { kind: 'write', from: root, at: root }]
 }
 
 /**
@@ -149,9 +177,10 @@ function privateTemp({ privateDir, root }, { mounts }) {
 /**
  * @param {Use} use
  * @param {Abilities} abilities
+ * @param {boolean} hasRoom
  * @returns {Grant[]}
  */
-function worktreeGrants(use, abilities) {
+function worktreeGrants(use, abilities, hasRoom) {
   const { worktree, root, isCheck, isReadOnly } = use
   if (!worktree) return []
   const { path, repositoryRoot, gitDir } = worktree.Worktree
@@ -168,10 +197,9 @@ function worktreeGrants(use, abilities) {
   grants.push(...[dirname(dirname(gitDir)), ...links].map(readable))
   // In the checkout, a check that runs in a subfolder can write above it.
   if (isCheck && !isReadOnly) grants.push(writable(path))
-  else if (path !== root) grants.push(readable(path), isReadOnly ? readable(root) : writable(root))
-  if (isReadOnly && !use.setting) return [...grants, ...layerGrants(use, abilities).filter(isSafe)]
+  else grants.push(readable(path), isReadOnly ? readable(root) : writable(root))
   for (const { At } of worktree.Given ?? []) {
-    if ((isReadOnly || !contains(root, At)) && isReal(At)) grants.push(writable(At))
+    if ((isReadOnly || !contains(root, At)) && isReal(At)) grants.push(hasRoom ? writable(At) : readable(At))
   }
   return [...grants, ...layerGrants(use, abilities)]
 }
@@ -228,6 +256,12 @@ export function quoted(word) {
  */
 export function sandboxMethods(ctx) {
   return {
+    async confinement() {
+      const confined = isShaping && (await ctx.get('sandbox').confine(['true'], { mode: 'read-only', workspaceRoot: stateDir }))
+      const { name, abilities } = runnerOf(confined ? confined.argv : [])
+      return { sandbox: name, layers: abilities.canLayer() }
+    },
+
     async sandboxTraits(/** @type {{dir: string}} */ { dir }) {
       const { PATH, VIRTUAL_ENV, CONDA_PREFIX } = process.env
       return { layers: Boolean(dir) && (await mayLayer(ctx, dir)), toolchain: { PATH, VIRTUAL_ENV, CONDA_PREFIX } }

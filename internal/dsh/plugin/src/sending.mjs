@@ -91,6 +91,7 @@ export class Sender {
     if (title) await tasks.adapter.rename({ sessionId, title })
     const notes = await this.#unarchive(sessionId)
     noteReach(task.agent)
+    if (this.#maker.isNew(sessionId)) task.update({ made: true })
     task.expect(requestId, terms, reports)
     return { defaultChanged: picked?.defaultChanged ?? false, notes }
   }

@@ -163,6 +163,8 @@ export interface TaskRecord {
   requests: Record<string, Terms>
   /** Whether a request has set the task's permissions. */
   confined?: boolean
+  /** Set if dshmcp made the session, which is then fenced whoever prompts it. */
+  made?: boolean
   planTask?: PlanTask
   /** The last result that submit_result took, and when. */
   submitted?: { at: number; value: unknown }
@@ -195,6 +197,8 @@ export interface Policy {
   workspaceRoot: string
   sessionId?: string
   check?: { setting: Setting; ofHead?: boolean; hidesCheckout?: boolean }
+  /** Ours too: it is for ripgrep, which needs no caches. */
+  isSearch?: boolean
 }
 
 export interface Move {
@@ -224,6 +228,9 @@ export interface Use {
   privateDir: string
   isReadOnly: boolean
   isCheck: boolean
+  isSearch: boolean
+  /** False for a person's own conversation in a worktree. */
+  isFenced: boolean
   isHead: boolean
 }
 
@@ -239,7 +246,9 @@ export interface Abilities {
 }
 
 export type Grant =
-  | { kind: 'hide' | 'read'; at: string }
+  /** `mask` hides a file, and `pin` keeps a folder from being renamed. */
+  | { kind: 'hide' | 'mask' | 'read' | 'pin'; at: string }
+  | { kind: 'link'; at: string; target: string }
   | { kind: 'write'; from: string; at: string }
   | { kind: 'layer'; lowers: string[]; upper: string; at: string }
 
