@@ -53,7 +53,7 @@ func Placement(task persistence.Task) (directory, title string, err error) {
 	if worktree == nil {
 		return task.Workspace, "", err
 	}
-	return worktree.Dir, worktree.Branch, nil
+	return worktree.Dir, worktree.Title(), nil
 }
 
 // Prepare comes after the request's row is stored, and a removal looks for new rows after it has marked the

@@ -21,3 +21,20 @@ func (s *Store) ReplaceEvidence(ctx context.Context, r Request) error {
 func (s *Store) NoteConverted(ctx context.Context, sessionID string) error {
 	return s.db.Exec(ctx, database.Unsynced, `DELETE FROM unconverted WHERE session_id = ?`, sessionID)
 }
+
+// HasUnconverted reports whether there are UnconvertedTasks or UnconvertedPlans.
+func (s *Store) HasUnconverted(ctx context.Context) (bool, error) {
+	found, err := database.Query(ctx, s.db, func(pending *bool) []any { return []any{pending} },
+		`SELECT EXISTS (SELECT 1 FROM unconverted) OR EXISTS (SELECT 1 FROM unconverted_plans)`)
+	return err == nil && found[0], err
+}
+
+// UnconvertedPlans returns the ids of the plans that may still have references to a snapshot of the checkout.
+func (s *Store) UnconvertedPlans(ctx context.Context) ([]string, error) {
+	return database.Query(ctx, s.db, func(id *string) []any { return []any{id} }, `SELECT plan_id FROM unconverted_plans`)
+}
+
+// NotePlanConverted takes a plan off that list.
+func (s *Store) NotePlanConverted(ctx context.Context, planID string) error {
+	return s.db.Exec(ctx, database.Unsynced, `DELETE FROM unconverted_plans WHERE plan_id = ?`, planID)
+}

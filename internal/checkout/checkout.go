@@ -70,17 +70,20 @@ func New(home, stateDir string) *Manager {
 type shelf string
 
 const (
-	madeShelf    shelf = "made"     // how each worktree was made, written before it exists
-	removedShelf shelf = "removed"  // the worktrees whose removal has begun
-	seenShelf    shelf = "seen"     // each worktree's content when it was last read
-	appliedShelf shelf = "applied"  // what the user's checkout has been given
-	heldShelf    shelf = "held"     // the trees that each owner needs
-	exposedShelf shelf = "exposed"  // the filters that a folder had before any agent worked in it
-	trustedShelf shelf = "trusted"  // the filters that the user has vouched for
-	journalShelf shelf = "journals" // changes of files that are under way
-	pinnedShelf  shelf = "pinned"   // what a worktree held before a command whose writes are to be undone
-	putAwayShelf shelf = "put-away" // the idle worktrees whose folders were deleted, with their work stored
-	lockShelf    shelf = "locks"
+	madeShelf        shelf = "made"          // how each worktree was made, written before it exists
+	removedShelf     shelf = "removed"       // the worktrees whose removal has begun
+	seenShelf        shelf = "seen"          // each worktree's content when it was last read
+	appliedShelf     shelf = "applied"       // what the user's checkout has been given
+	heldShelf        shelf = "held"          // the trees that each owner needs
+	exposedShelf     shelf = "exposed"       // the filters that a folder had before any agent worked in it
+	trustedShelf     shelf = "trusted"       // the filters that the user has vouched for
+	journalShelf     shelf = "journals"      // changes of files that are under way
+	pinnedShelf      shelf = "pinned"        // what a worktree held before a command whose writes are to be undone
+	putAwayShelf     shelf = "put-away"      // the idle worktrees whose folders were deleted, with their work stored
+	detachedShelf    shelf = "detached"      // the worktrees that were stored with a branch, and have lost it
+	madeByToolsShelf shelf = "made-by-tools" // the ignored files of each worktree that are not its agent's
+	artifactsShelf   shelf = "artifacts"     // the removed worktrees whose folders still hold a task's outputs
+	lockShelf        shelf = "locks"
 )
 
 func (m *Manager) path(s shelf, name string) string {

@@ -20,7 +20,7 @@ func Encode(value any) string {
 func DecodeWorktree(column string) (*Worktree, error) {
 	return decode(column, "worktree", func(w *Worktree) bool {
 		return filepath.IsAbs(w.Path) && filepath.IsAbs(w.Dir) && filepath.IsAbs(w.RepositoryRoot) &&
-			filepath.Base(filepath.Dir(w.GitDir)) == "worktrees" && w.Branch != "" && w.BaseCommit != ""
+			filepath.Base(filepath.Dir(w.GitDir)) == "worktrees" && w.BaseCommit != ""
 	})
 }
 

@@ -58,13 +58,17 @@ func (b *builder) note(format string, args ...any) {
 	}
 }
 
-// AddWorktree checks out a commit on a new branch, and gives it what the project needs
+// AddWorktree checks out a commit, and gives it what the project needs
 // to run. Manager.Notes says what it still lacks. A failure leaves nothing behind.
 func (r *Repository) AddWorktree(ctx context.Context, spec Spec) (Worktree, error) {
 	name := folderName(spec.Name)
+	branch, err := r.branchFor(ctx, spec, name)
+	if err != nil {
+		return Worktree{}, err
+	}
 	w := Worktree{
 		Path:           filepath.Join(r.placeForWorktrees(), name),
-		Branch:         cmp.Or(spec.Branch, "dshmcp/"+name),
+		Branch:         branch,
 		BaseCommit:     spec.Start.Commit,
 		RepositoryRoot: r.Root(),
 		GitDir:         filepath.Join(r.folder.CommonDir(), "worktrees", name),
@@ -116,18 +120,20 @@ func (b *builder) register(ctx context.Context) error {
 	}
 	defer unlock()
 	// Checked first, since whatever the intent names will be deleted with the worktree.
-	if err := r.folder.CheckNewBranch(ctx, w.Branch); err != nil {
-		return err
+	if w.Branch != "" {
+		if err := r.folder.CheckNewBranch(ctx, w.Branch); err != nil {
+			return err
+		}
 	}
 	if err := errors.Join(r.m.save(madeShelf, w.Name(), b.record), os.MkdirAll(filepath.Dir(w.Path), 0o700)); err != nil {
 		return err
 	}
 	r.m.step()
-	if err := r.folder.CreateBranch(ctx, w.Branch, w.BaseCommit); err != nil {
+	if err := r.setTip(ctx, w, b.record.Owner); err != nil {
 		return err
 	}
 	r.m.step()
-	return r.folder.Register(ctx, gitwork.Folder{Root: w.Path, GitDir: w.GitDir}, w.Branch)
+	return r.folder.Register(ctx, gitwork.Folder{Root: w.Path, GitDir: w.GitDir}, w.Branch, w.BaseCommit)
 }
 
 func (b *builder) undo(ctx context.Context) error {
@@ -165,6 +171,9 @@ func (b *builder) fill(ctx context.Context, commit string, links []string, warnO
 		return err
 	}
 	b.noteMissing(found)
+	if err := r.m.noteMadeByTools(w, b.record.copies(), nil); err != nil {
+		return err
+	}
 	if from := b.record.Parent; from != nil {
 		if err := r.Hold(ctx, w.Name(), from.Base, from.Tree); err != nil {
 			return err
@@ -260,7 +269,7 @@ func (m *Manager) Restore(ctx context.Context, w Worktree) (branchRecreated bool
 	if err := errors.Join(m.save(removedShelf, w.Name(), true), removeTree(w.Path)); err != nil {
 		return false, err
 	}
-	tip, err := r.registerAgain(ctx, w)
+	tip, err := r.registerAgain(ctx, w, earlier.Owner)
 	if err != nil {
 		return false, err
 	}
@@ -276,7 +285,7 @@ func (m *Manager) Restore(ctx context.Context, w Worktree) (branchRecreated bool
 }
 
 // registerAgain makes an empty worktree, and returns the branch's tip if it still had one.
-func (r *Repository) registerAgain(ctx context.Context, w Worktree) (tip string, err error) {
+func (r *Repository) registerAgain(ctx context.Context, w Worktree, owner string) (tip string, err error) {
 	unlock, err := r.folder.Lock(ctx)
 	if err != nil {
 		return "", err
@@ -285,12 +294,12 @@ func (r *Repository) registerAgain(ctx context.Context, w Worktree) (tip string,
 	if err := errors.Join(os.RemoveAll(w.GitDir), os.MkdirAll(filepath.Dir(w.Path), 0o700)); err != nil {
 		return "", err
 	}
-	tip, err = r.folder.Tip(ctx, w.Branch)
+	tip, err = w.tip(ctx)
 	if err == nil && tip == "" {
-		err = r.folder.CreateBranch(ctx, w.Branch, w.BaseCommit)
+		err = r.setTip(ctx, w, owner)
 	}
 	if err != nil {
 		return "", err
 	}
-	return tip, r.folder.Register(ctx, gitwork.Folder{Root: w.Path, GitDir: w.GitDir}, w.Branch)
+	return tip, r.folder.Register(ctx, gitwork.Folder{Root: w.Path, GitDir: w.GitDir}, w.Branch, cmp.Or(tip, w.BaseCommit))
 }

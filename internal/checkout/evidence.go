@@ -36,6 +36,8 @@ type State struct {
 	ScannedAt int64 `json:",omitempty"`
 	// Inner has a fingerprint of each submodule and nested repository, by path.
 	Inner map[string]string `json:",omitempty"`
+	// Ignored is set only for the user's own folder.
+	Ignored ignoredCopy `json:",omitzero"`
 	// Gaps say what the snapshot could not see.
 	Gaps []string `json:",omitempty"`
 }
@@ -110,6 +112,9 @@ func (m *Manager) Measure(ctx context.Context, owner string, place Place, before
 		return Measurement{Note: "not measured: " + failure(err)}
 	}
 	result := Measurement{Files: files, After: after}
+	if note := m.rescue(ctx, owner, before, after); note != "" {
+		result.AddNote(note)
+	}
 	for _, gap := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(before.Gaps, after.Gaps)))) {
 		result.AddNote(gap)
 	}

@@ -1,6 +1,7 @@
 package checkout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,11 +67,11 @@ func (o *openWorktree) checkAllIsStored(ctx context.Context) error {
 		return fmt.Errorf("its worktree %s %w that no snapshot has: %s", o.Path, ErrHoldsWork, ListNames(others))
 	}
 	head, headErr := o.head(ctx)
-	tip, tipErr := o.folder.Tip(ctx, o.Branch)
-	if err := errors.Join(headErr, tipErr); err != nil || head == tip {
+	tip, tipErr := o.tip(ctx)
+	if err := errors.Join(headErr, tipErr); err != nil || head == cmp.Or(tip, o.BaseCommit) {
 		return err
 	}
-	return fmt.Errorf("its worktree %s perhaps %w: it is not on its branch", o.Path, ErrHoldsWork)
+	return fmt.Errorf("its worktree %s perhaps %w: it has commits that no branch has", o.Path, ErrHoldsWork)
 }
 
 // FinishPuttingAway deletes what a PutAway that was cut off has left.
@@ -85,6 +86,9 @@ func (m *Manager) wasPutAway(w Worktree) bool { return gitwork.Exists(m.path(put
 
 // checkRestorable keeps a fresh checkout of the branch from taking the place of work that only the snapshot has.
 func (m *Manager) checkRestorable(w Worktree) error {
+	if m.HasArtifacts(w) {
+		return fmt.Errorf("%s holds the task's artifacts; copy them, and discard the task first", w.Path)
+	}
 	if m.wasPutAway(w) && !m.Removed(w) && !m.IsApplied(w) {
 		return errors.New("the idle worktree's folder was deleted, and its work is stored; apply or discard that first")
 	}

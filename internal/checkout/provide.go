@@ -76,10 +76,7 @@ func (r *Repository) uncommitted(ctx context.Context, view *gitwork.View) ([]str
 func intersect(a, b []string) []string {
 	var both []string
 	for _, pair := range [][2][]string{{a, b}, {b, a}} {
-		covering := map[string]bool{}
-		for _, name := range pair[0] {
-			covering[path.Clean(name)] = true
-		}
+		covering := setOf(pair[0])
 		for _, name := range pair[1] {
 			if isCovered(covering, name) {
 				both = append(both, path.Clean(name))
@@ -130,13 +127,7 @@ func (b *builder) resolveLinks(asked []string) ([]string, error) {
 	return slices.Compact(slices.Sorted(slices.Values(links))), nil
 }
 
-func (m *made) provided() map[string]bool {
-	provided := map[string]bool{}
-	for _, name := range m.Provided {
-		provided[name] = true
-	}
-	return provided
-}
+func (m *made) provided() map[string]bool { return setOf(m.Provided) }
 
 // litter is ignored, and missed by no one.
 var litter = []string{".DS_Store", "__pycache__", "Thumbs.db", ".idea"}

@@ -22,6 +22,10 @@ type Removal struct {
 	Force bool
 	// DryRun only finds whether it would be removed.
 	DryRun bool
+	// Keep are paths in the worktree that stay in its folder, as its artifacts.
+	Keep []string
+	// DropArtifacts gives up those that an earlier removal kept.
+	DropArtifacts bool
 	// Confirm, if set, is asked last, when no new request can enter the worktree any more. An error keeps it.
 	Confirm func() error
 }
@@ -31,16 +35,17 @@ type Removal struct {
 // Whether a task is using the folder is for the caller to know.
 func (m *Manager) Remove(ctx context.Context, w Worktree, removal Removal) error {
 	w = m.Locate(w)
-	if m.Removed(w) {
-		if removal.DryRun {
-			return nil
-		}
-		return m.erase(ctx, w)
+	var err error
+	switch {
+	case !m.Removed(w):
+		err = m.condemn(ctx, w, removal)
+	case m.HasArtifacts(w) && len(removal.Keep) == 0 && !removal.DropArtifacts:
+		err = fmt.Errorf("%s holds artifacts, which only a discard removes", w.Path)
 	}
-	if err := m.condemn(ctx, w, removal); err != nil || removal.DryRun {
+	if err != nil || removal.DryRun {
 		return err
 	}
-	return m.erase(ctx, w)
+	return m.erase(ctx, w, removal.Keep)
 }
 
 // condemn marks the worktree as removed, if it may be.
@@ -65,6 +70,11 @@ func (m *Manager) condemn(ctx context.Context, w Worktree, removal Removal) erro
 	}
 	if removal.DryRun {
 		return nil
+	}
+	if len(removal.Keep) > 0 {
+		if err := m.save(artifactsShelf, w.Name(), true); err != nil {
+			return err
+		}
 	}
 	if err := m.save(removedShelf, w.Name(), true); err != nil || removal.Confirm == nil {
 		return err
@@ -190,7 +200,7 @@ func (o *openWorktree) unapplied(ctx context.Context, work Contents) (string, er
 
 // strandedCommits finds what is on the worktree's branch and not in its files' history.
 func (o *openWorktree) strandedCommits(ctx context.Context, user gitwork.Folder, head string) (string, error) {
-	tip, err := o.folder.Tip(ctx, o.Branch)
+	tip, err := o.tip(ctx)
 	switch {
 	case err != nil:
 		return "", err
@@ -201,7 +211,7 @@ func (o *openWorktree) strandedCommits(ctx context.Context, user gitwork.Folder,
 	}
 	stranded, err := user.Lacks(ctx, tip, head)
 	if stranded {
-		return fmt.Sprintf("the branch %q has commits that neither the worktree nor the checkout has", o.Branch), nil
+		return fmt.Sprintf("%q has commits that neither the worktree nor the checkout has", o.Title()), nil
 	}
 	return "", err
 }
@@ -216,15 +226,15 @@ func (r *Repository) has(ctx context.Context, work Contents) (bool, error) {
 	return len(conflicts) == 0 && change.to == change.from, nil
 }
 
-// erase deletes whatever is left of the folder, the registration and the branch.
-func (m *Manager) erase(ctx context.Context, w Worktree) error {
+// erase deletes whatever is left of the registration, the branch and the folder, but for some paths in that.
+func (m *Manager) erase(ctx context.Context, w Worktree, keep []string) error {
 	isOurs := generatedName.MatchString(w.Name()) && filepath.Base(w.GitDir) == w.Name() ||
 		filepath.Base(filepath.Dir(w.Path)) == "worktrees"
 	if !isOurs || filepath.Base(filepath.Dir(w.GitDir)) != "worktrees" {
 		return fmt.Errorf("%q is not the record of a worktree; nothing was removed", w.Path)
 	}
 	m.step()
-	if err := errors.Join(removeTree(w.Path), removeTree(m.privateDir(w.Name()))); err != nil {
+	if err := errors.Join(m.strip(w, keep), removeTree(m.privateDir(w.Name()))); err != nil {
 		return fmt.Errorf("its worktree could not be removed whole: %w", err)
 	}
 	repository := w.repository()
@@ -248,8 +258,13 @@ func (m *Manager) erase(ctx context.Context, w Worktree) error {
 		}
 	}
 	m.step()
-	if err := repository.DeleteBranch(ctx, w.Branch); err != nil {
-		return fmt.Errorf("its folder was removed, but the branch %q stays: %w", w.Branch, err)
+	if w.Branch == "" {
+		err = repository.DropAnchor(w.Name())
+	} else {
+		err = repository.DeleteBranch(ctx, w.Branch)
+	}
+	if err != nil {
+		return fmt.Errorf("its folder was removed, but %q stays: %w", w.Title(), err)
 	}
 	return m.save(removedShelf, w.Name()+erasedSuffix, true)
 }
@@ -264,7 +279,7 @@ func (m *Manager) Destroy(ctx context.Context, w Worktree) error {
 	w = m.Locate(w)
 	// On a full disk the mark cannot be written, and the removal matters all the more.
 	_ = m.save(removedShelf, w.Name(), true)
-	if err := m.erase(ctx, w); err != nil {
+	if err := m.erase(ctx, w, nil); err != nil {
 		return err
 	}
 	return m.Forget(w.Name())

@@ -62,7 +62,7 @@ func (m *Manager) Reset(ctx context.Context, w Worktree, commit, since string, s
 		if err := b.checkOut(ctx, commit); err != nil {
 			return err
 		}
-		return o.folder.SetRef(ctx, "refs/heads/"+w.Branch, commit)
+		return o.folder.SetRef(ctx, "HEAD", commit)
 	})
 }
 

@@ -129,29 +129,16 @@ func (r *Repository) Commit(ctx context.Context, revision string) (string, error
 	return r.folder.Resolve(ctx, revision+"^{commit}")
 }
 
-// Keep commits a tree in the user's repository, under a reference such as refs/dshmcp/plans/ID, where it
-// outlasts every `git gc` until Drop. With no reference, the commit is for a worktree that is made at once.
-func (r *Repository) Keep(ctx context.Context, ref, tree, message string, parents ...string) (string, error) {
-	commit, err := withBare(r.objects, func(view *gitwork.View) (string, error) {
+// CommitTree commits a tree in the user's repository. Nothing holds the commit until a worktree or a plan does.
+func (r *Repository) CommitTree(ctx context.Context, tree, message string, parents ...string) (string, error) {
+	return withBare(r.objects, func(view *gitwork.View) (string, error) {
 		commit, err := view.Commit(ctx, tree, message, parents...)
 		if err != nil {
 			return "", err
 		}
 		return commit, view.Publish(ctx, commit, parents...)
 	})
-	if err != nil || ref == "" {
-		return commit, err
-	}
-	return commit, r.SetRef(ctx, ref, commit)
 }
-
-// SetRef points a private reference at a commit that the user's repository has.
-func (r *Repository) SetRef(ctx context.Context, ref, commit string) error {
-	return r.folder.SetRef(ctx, ref, commit)
-}
-
-// Drop deletes a reference that Keep made. One that is gone is no error.
-func (r *Repository) Drop(ctx context.Context, ref string) error { return r.SetRef(ctx, ref, "") }
 
 // Changes lists the files that differ between two trees or commits.
 func (r *Repository) Changes(ctx context.Context, from, to string) ([]FileChange, error) {

@@ -32,6 +32,11 @@ func (m *Manager) snapshot(ctx context.Context, owner string, place Place, befor
 	if err != nil {
 		return State{}, nil, err
 	}
+	if tree := state.Ignored.Tree; tree != "" {
+		if err := m.noteHeld(owner, source.id(), tree, tree); err != nil {
+			return State{}, nil, err
+		}
+	}
 	if before == nil {
 		return state, nil, source.holdStart(ctx, owner, state)
 	}
@@ -89,7 +94,11 @@ func (s source) recordEvidence(ctx context.Context, before *State) (State, error
 		state.Pathspecs = before.Pathspecs
 	}
 	state.ScannedAt = time.Now().UnixNano()
-	scan, err := s.scan(ctx, view, state.Pathspecs, nil)
+	filtered, err := s.filteredFiles(ctx, view)
+	if err != nil {
+		return State{}, err
+	}
+	scan, err := s.scan(ctx, view, state.Pathspecs, filtered)
 	if err != nil {
 		return State{}, err
 	}
@@ -101,6 +110,7 @@ func (s source) recordEvidence(ctx context.Context, before *State) (State, error
 	whole, standIns := s.chooseEvidence(scan.Files, before, &state)
 	entries, err := view.Store(ctx, standIns)
 	if err == nil {
+		forgetStoredForms(entries, whole, filtered)
 		err = view.Set(ctx, entries)
 	}
 	if err != nil {
@@ -116,7 +126,27 @@ func (s source) recordEvidence(ctx context.Context, before *State) (State, error
 	if s.own != nil {
 		return state, s.own.noteSeen(ctx, state.Tree)
 	}
-	return state, nil
+	state.Ignored, err = s.copyIgnored(ctx, view)
+	return state, err
+}
+
+// filteredFiles lists those of a plain workspace. Its evidence runs no filter, so it records them all in their
+// working form. Otherwise one that was only touched would be compared with its stored form.
+func (s source) filteredFiles(ctx context.Context, view *gitwork.View) ([]string, error) {
+	if s.own != nil || len(s.settings.Filters()) == 0 {
+		return nil, nil
+	}
+	return view.Files(ctx, []string{".", ":(exclude,attr:!filter)", ":(exclude,attr:-filter)"})
+}
+
+// forgetStoredForms has the index drop the filtered files that are to be read, which Git would take for unchanged.
+func forgetStoredForms(entries map[string]gitwork.Entry, toRead []gitwork.File, filtered []string) {
+	isFiltered := setOf(filtered)
+	for _, file := range toRead {
+		if isFiltered[file.Name] {
+			entries[file.Name] = gitwork.Entry{}
+		}
+	}
 }
 
 func countUntracked(files []gitwork.File) int {

@@ -14,7 +14,7 @@ import (
 const FromCheckout = "checkout"
 
 // Start is a commit that worktrees can be made from. One that was made for the purpose is held by nothing:
-// make a worktree of it, or give it a reference with SetRef.
+// make a worktree of it, or hold it with KeepPlan.
 type Start struct {
 	Commit string
 	// Notes say what the commit lacks of what was asked for.
@@ -22,7 +22,9 @@ type Start struct {
 
 	// isHead is true when the checkout's uncommitted work was left out by default.
 	isHead bool
-	parent *parent
+	// isSnapshot is true when it was made of files, and not named as a revision.
+	isSnapshot bool
+	parent     *parent
 }
 
 // Start resolves "" or HEAD, FromCheckout, or a Git revision.
@@ -61,6 +63,7 @@ func (r *Repository) startFromCheckout(ctx context.Context) (start Start, err er
 	if err != nil {
 		return start, err
 	}
+	start.isSnapshot = true
 	start.Commit, err = r.commitOver(ctx, head, tree, "Uncommitted work in the checkout")
 	return start, err
 }
@@ -98,13 +101,13 @@ func (r *Repository) recordCheckout(ctx context.Context) (tree string, omitted [
 // commitOver returns a commit of a tree: the parent itself if that has the tree. There may be no parent.
 func (r *Repository) commitOver(ctx context.Context, parent, tree, message string) (string, error) {
 	if parent == "" {
-		return r.Keep(ctx, "", tree, message)
+		return r.CommitTree(ctx, tree, message)
 	}
 	parentTree, err := r.Tree(ctx, parent)
 	if err != nil || parentTree == tree {
 		return parent, err
 	}
-	return r.Keep(ctx, "", tree, message, parent)
+	return r.CommitTree(ctx, tree, message, parent)
 }
 
 // StartFrom starts from another worktree's files as they are.
@@ -120,7 +123,7 @@ func (r *Repository) StartFrom(ctx context.Context, w Worktree) (Start, error) {
 	if err != nil {
 		return Start{}, err
 	}
-	start := Start{Notes: work.Notes}
+	start := Start{Notes: work.Notes, isSnapshot: true}
 	if lacking := slices.Concat(work.Ignored, work.Inner); len(lacking) > 0 {
 		start.Notes = append(start.Notes,
 			"not copied from that task, being ignored or in a submodule: "+ListNames(lacking))
@@ -128,6 +131,6 @@ func (r *Repository) StartFrom(ctx context.Context, w Worktree) (Start, error) {
 	if paths.Same(r.m.Locate(w).RepositoryRoot, r.Root()) {
 		start.parent = &parent{Name: w.Name(), Base: work.Base, Tree: work.Tree, Applied: last}
 	}
-	start.Commit, err = r.commitOver(ctx, w.BaseCommit, work.Tree, "The work on "+w.Branch)
+	start.Commit, err = r.commitOver(ctx, w.BaseCommit, work.Tree, "The work of "+w.Name())
 	return start, err
 }

@@ -196,7 +196,7 @@ func (o *openWorktree) changedSubmodules(ctx context.Context, tracked []string) 
 		}
 	}
 	for _, name := range tracked {
-		if _, checkedOut := o.made.submodule(name); !checkedOut && !o.expendable(name) {
+		if _, checkedOut := o.made.submodule(name); !checkedOut && !o.isExpendable(name) {
 			changed = append(changed, name)
 		}
 	}

@@ -4,11 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io/fs"
-	"path"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"dshmcp/internal/checkout/gitwork"
 )
@@ -18,11 +14,14 @@ type Contents struct {
 	// Base is where the work that has not been applied starts: the worktree's commit, or its last apply or sync.
 	Base string
 	Tree string
-	// Ignored are the task's ignored files, and Inner its changed submodules and nested repositories.
+	// Ignored are the ignored files that its agent made or edited, and Inner its changed submodules and nested repositories.
 	// No tree holds either.
 	Ignored, Inner []string
 	// Notes say where the work was read, if not in the worktree's folder.
 	Notes []string
+
+	// outputs has each file of Ignored, and allIgnored also the paths that are not the agent's.
+	outputs, allIgnored []string
 }
 
 // LeftBehind names what Tree lacks.
@@ -80,11 +79,9 @@ func (o *openWorktree) read(ctx context.Context, view *gitwork.View) (work Conte
 	if work.Tree, err = recordWhole(ctx, view, scan); err != nil {
 		return work, err
 	}
-	ignored, err := view.Ignored(ctx, "")
-	if err != nil {
+	if err := o.findOutputs(ctx, view, &work); err != nil {
 		return work, err
 	}
-	work.Ignored = slices.DeleteFunc(ignored, o.expendable)
 	work.Inner = append(o.changedSubmodules(ctx, scan.Submodules), scan.Nested...)
 
 	edits, err := view.Edits(ctx, work.Base, work.Tree)
@@ -136,7 +133,7 @@ func (o *openWorktree) recall(ctx context.Context) (work Contents, err error) {
 	if err != nil {
 		return work, err
 	}
-	tip, err := o.folder.Tip(ctx, o.Branch)
+	tip, err := o.tip(ctx)
 	if err != nil {
 		return work, err
 	}
@@ -152,7 +149,7 @@ func (o *openWorktree) recall(ctx context.Context) (work Contents, err error) {
 	}
 	work.Notes = []string{gone + ", so its stored diff was used, which has no ignored files or later edits"}
 	if hasCommits {
-		work.Notes = append(work.Notes, fmt.Sprintf("the branch %q has commits, which may hold more", o.Branch))
+		work.Notes = append(work.Notes, fmt.Sprintf("it had commits, up to %.12s, which may hold more", tip))
 	}
 	standIns, err := withBare(o.objects, func(view *gitwork.View) ([]gitwork.Edit, error) {
 		return view.EditsMatching(ctx, work.Base, work.Tree, standInPattern)
@@ -165,36 +162,6 @@ func (o *openWorktree) recall(ctx context.Context) (work Contents, err error) {
 	}
 	work.Tree, err = o.patched(ctx, work.Tree, oldEntries(standIns))
 	return work, err
-}
-
-// cacheNames are ignored files and folders that their tools make again.
-var cacheNames = []string{"node_modules", "__pycache__", ".DS_Store", cacheFolder}
-
-// expendable reports whether a path holds nothing but caches, empty folders and what dshmcp put there.
-func (o *openWorktree) expendable(name string) bool {
-	isSpare := func(name string) bool {
-		return slices.Contains(cacheNames, path.Base(name)) || slices.Contains(o.made.Provided, name) ||
-			gitwork.Exists(filepath.Join(o.Root(), name, "CACHEDIR.TAG"))
-	}
-	for above := path.Clean(name); above != "."; above = path.Dir(above) {
-		if isSpare(above) {
-			return true
-		}
-	}
-	start := filepath.Join(o.Root(), name)
-	valuable := filepath.WalkDir(start, func(file string, entry fs.DirEntry, err error) error {
-		spare := isSpare(filepath.ToSlash(strings.TrimPrefix(file, o.Root()+string(filepath.Separator))))
-		switch {
-		case err != nil:
-			return err
-		case spare && entry.IsDir():
-			return fs.SkipDir
-		case spare, entry.IsDir():
-			return nil
-		}
-		return fs.ErrExist
-	})
-	return valuable == nil || !gitwork.Exists(start)
 }
 
 // applied is what a checkout was last given under a key.

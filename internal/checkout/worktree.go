@@ -14,10 +14,11 @@ import (
 	"dshmcp/internal/checkout/gitwork"
 )
 
-// Worktree is a task's own checkout and branch, as it was made. It is always addressed through GitDir,
+// Worktree is a task's own checkout, as it was made. It is always addressed through GitDir,
 // because the task can rewrite the .git file in Path.
 type Worktree struct {
-	Path           string `json:"path"`
+	Path string `json:"path"`
+	// Branch is empty if it is detached.
 	Branch         string `json:"branch"`
 	BaseCommit     string `json:"baseCommit"`
 	RepositoryRoot string `json:"repositoryRoot"`
@@ -77,8 +78,11 @@ func (m *made) submodule(name string) (submodule, bool) {
 	return m.Submodules[at], true
 }
 
-// Locate returns a worktree's record with the paths that it has now, which differ once the DSH home has moved.
+// Locate returns a worktree's record as it stands now. Its paths differ once the DSH home has moved.
 func (m *Manager) Locate(w Worktree) Worktree {
+	if w.Branch != "" && gitwork.Exists(m.path(detachedShelf, w.Name())) {
+		w.Branch = ""
+	}
 	formerDir := filepath.Dir(w.Path)
 	wasInAHome := filepath.Base(formerDir) == "worktrees" && filepath.Base(filepath.Dir(formerDir)) == filepath.Base(m.state)
 	if formerDir == m.worktreesDir() || !wasInAHome {
@@ -218,7 +222,11 @@ func (m *Manager) openPresent(ctx context.Context, w Worktree) (*openWorktree, e
 // head is the worktree's commit, or "" when it has none.
 func (o *openWorktree) head(ctx context.Context) (string, error) {
 	if o.unregistered {
-		return o.folder.Tip(ctx, o.Branch)
+		tip, err := o.tip(ctx)
+		if o.Branch == "" {
+			tip = cmp.Or(tip, o.BaseCommit)
+		}
+		return tip, err
 	}
 	return o.folder.Resolve(ctx, "HEAD")
 }

@@ -42,6 +42,11 @@ type Plan struct {
 	TestsChanged []TestsChanged `json:"testsChanged,omitempty"`
 	// MoreTestsChanged counts those that are not listed; dsh_read has them all.
 	MoreTestsChanged int             `json:"moreTestsChanged,omitempty"`
+	// Artifacts and Unchanged are the first few, and the counts after them are of the rest.
+	Artifacts     []Artifacts `json:"artifacts,omitempty"`
+	MoreArtifacts int `json:"moreArtifacts,omitempty"`
+	Unchanged     []Unchanged `json:"unchanged,omitempty"`
+	MoreUnchanged int `json:"moreUnchanged,omitempty"`
 	Check            *PlanCheck      `json:"check,omitempty"`
 	Changes          *Changes        `json:"changes,omitempty"`
 	Usage            *logtail.Tokens `json:"usage,omitempty"`
@@ -73,6 +78,21 @@ type TestsChanged struct {
 	Files []string `json:"files"`
 }
 
+// Artifacts are the ignored files that a completed task made. No merge holds them.
+type Artifacts struct {
+	Name string `json:"name"`
+	// Path is the folder that keeps them until the plan is discarded, and Files are the first few in it.
+	Path  string   `json:"path"`
+	Files []string `json:"files"`
+	Note  string   `json:"note,omitempty"`
+}
+
+// Unchanged is a task that could have changed files and completed without, with the start of what it said.
+type Unchanged struct {
+	Name   string `json:"name"`
+	Output string `json:"output"`
+}
+
 // Problem is a task that did not complete, or that needs a look.
 type Problem struct {
 	Name      string          `json:"name"`
@@ -100,6 +120,7 @@ type PlanRow struct {
 	Output       string          `json:"output,omitempty"`
 	Result       json.RawMessage `json:"result,omitempty"`
 	TestsChanged []string        `json:"testsChanged,omitempty"`
+	Artifacts *Artifacts `json:"artifacts,omitempty"`
 }
 
 // ClipStart is Clip for a text whose end matters.

@@ -21,7 +21,8 @@ type Receipt struct {
 
 // Checkout names a task's worktree.
 type Checkout struct {
-	Path   string `json:"path"`
+	Path string `json:"path"`
+	// Branch is empty for a plan's task, and for one that began from uncommitted work.
 	Branch string `json:"branch"`
 	// Applied says whether apply has taken all of its work. A receipt leaves it out.
 	Applied *bool `json:"applied,omitempty"`

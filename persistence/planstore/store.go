@@ -28,9 +28,6 @@ const (
 	Unsynced = database.Unsynced
 )
 
-// Ref is the private Git reference that holds a plan's head.
-func Ref(planID string) string { return "refs/dshmcp/plans/" + planID }
-
 // ErrNoPlan marks an id that names no plan.
 var ErrNoPlan = errors.New("there is no such plan")
 

@@ -150,7 +150,7 @@ func (s *Sessions) conclude(
 		}
 	}
 	if view.Status == status.Completed {
-		return schedule.Quiet{Tokens: tokensOf(snapshot)}, nil
+		return schedule.Quiet{Tokens: tokensOf(snapshot), Presented: presentedIn(snapshot)}, nil
 	}
 	progress(schedule.Progressed{SessionID: snapshot.Task.SessionID, Tokens: tokensOf(snapshot)})
 	switch {
@@ -209,6 +209,15 @@ func reachedModel(logPath, requestID string) (reached bool, err error) {
 		return true, nil
 	}
 	return false, err
+}
+
+func presentedIn(snapshot *actors.Snapshot) (files []string) {
+	for _, request := range snapshot.Requests {
+		for _, file := range request.Deliverables {
+			files = append(files, file.Path)
+		}
+	}
+	return files
 }
 
 func tokensOf(snapshot *actors.Snapshot) int64 {

@@ -43,7 +43,7 @@ func (w *Worker) testsThatFailAsTheyWere(
 		if len(changed) == 0 {
 			continue
 		}
-		commit, err := repository.Keep(ctx, "", tree, "With the earlier tests", cmp.Or(a.Task.Onto, a.Head))
+		commit, err := repository.CommitTree(ctx, tree, "With the earlier tests", cmp.Or(a.Task.Onto, a.Head))
 		if err != nil {
 			return nil, err
 		}

@@ -76,15 +76,15 @@ func (w *Worker) merge(ctx context.Context, a assignment) (schedule.Event, error
 		return result, nil
 	}
 	next := candidate{repository: repository, tree: tree, isOneTasks: len(joined) == 1}
-	if next.commit, err = repository.Keep(ctx, "", tree, mergeMessage(joined), a.Head); err != nil {
+	if next.commit, err = repository.CommitTree(ctx, tree, mergeMessage(joined), a.Head); err != nil {
 		return nil, err
 	}
 	result.Red, err = w.verdict(ctx, a, next)
 	switch {
 	case err != nil:
 	case result.Red == nil:
-		// The stored head is this commit's parent, so the reference keeps it too should this result be lost.
-		result.Head, err = next.commit, repository.SetRef(ctx, planstore.Ref(a.PlanID), next.commit)
+		// The stored head is this commit's parent, so it is held too should this result be lost.
+		result.Head, err = next.commit, repository.KeepPlan(ctx, a.PlanID, a.Start, next.commit)
 	case len(joined) == 1 && joined[0].Onto != a.Head:
 		result.RedAlone, err = w.isRedAlone(ctx, a, repository, joined[0])
 	}
@@ -103,7 +103,7 @@ type candidate struct {
 func (w *Worker) isRedAlone(
 	ctx context.Context, a assignment, repository *checkout.Repository, task schedule.Task,
 ) (bool, error) {
-	commit, err := repository.Keep(ctx, "", task.Tree, mergeMessage([]schedule.Task{task}), task.Onto)
+	commit, err := repository.CommitTree(ctx, task.Tree, mergeMessage([]schedule.Task{task}), task.Onto)
 	if err != nil {
 		return false, err
 	}

@@ -15,9 +15,11 @@ import (
 // inspection is what a task has changed.
 type inspection struct {
 	schedule.Passed
-	// before and after are the trees that its edits lie between. files is after with what setup wrote.
-	before, after, files string
-	edits                []checkout.Edit
+	// before and after are the trees that its edits lie between.
+	before, after string
+	// files is all that its worktree holds, what setup wrote included.
+	files checkout.Contents
+	edits []checkout.Edit
 	// subfolder is the workspace's path from the repository's root, with slashes.
 	subfolder string
 	// unsettled are the files that still hold conflict markers.
@@ -65,7 +67,7 @@ func (try attempt) inspectWorktree(ctx context.Context, repository *checkout.Rep
 	if len(work.Inner) > 0 {
 		found.LeftOut = "its changes in submodules or nested repositories are not merged, and stay in " + worktree.Path
 	}
-	found.files = work.Tree
+	found.files, found.Artifacts = work, work.Ignored
 	if found.before, err = treeOf(ctx, repository, task.Onto); err != nil {
 		return found, err
 	}

@@ -89,7 +89,10 @@ func (try attempt) setUpForAgent(ctx context.Context) (tree string, fault *sched
 		return "", fault, err
 	}
 	work, err := try.Git.Snapshot(ctx, *try.worktree)
-	return work.Tree, nil, err
+	if err != nil {
+		return "", nil, err
+	}
+	return work.Tree, nil, try.Git.NoteSetUp(*try.worktree, work)
 }
 
 func (w *Worker) bringOntoHead(ctx context.Context, a assignment) (schedule.Event, error) {
@@ -123,18 +126,18 @@ func (try attempt) setUpAgain(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	_, err = try.leavingNoTrace(ctx, work.Tree, func() (*schedule.Fault, error) { return try.setUp(ctx, mayUpdate) })
+	_, err = try.leavingNoTrace(ctx, work, func() (*schedule.Fault, error) { return try.setUp(ctx, mayUpdate) })
 	if errors.As(err, new(cannotInstall)) {
 		return nil
 	}
 	return err
 }
 
-// leavingNoTrace undoes what some commands write to the worktree, whose files are tree. Ignored files stay.
+// leavingNoTrace undoes what some commands write to the worktree, as it was last read. Ignored files stay.
 func (try attempt) leavingNoTrace(
-	ctx context.Context, tree string, run func() (*schedule.Fault, error),
+	ctx context.Context, work checkout.Contents, run func() (*schedule.Fault, error),
 ) (*schedule.Fault, error) {
-	if err := try.Git.Pin(*try.worktree, tree); err != nil {
+	if err := try.Git.Pin(*try.worktree, work); err != nil {
 		return nil, err
 	}
 	fault, err := run()

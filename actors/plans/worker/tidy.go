@@ -3,11 +3,12 @@ package worker
 import (
 	"context"
 	"errors"
+	"path/filepath"
+	"slices"
 
 	"dshmcp/actors/plans/agent"
 	"dshmcp/internal/checkout"
 	"dshmcp/internal/plan/schedule"
-	"dshmcp/persistence/planstore"
 )
 
 // tidy puts a final task away. One that did not complete keeps its worktree.
@@ -25,11 +26,25 @@ func (w *Worker) tidy(ctx context.Context, a assignment, progress func(schedule.
 	case parting == agent.NeverMet:
 		return w.Git.Destroy(ctx, *worktree)
 	case a.Task.Status == schedule.Completed && a.Task.LeftOut == "":
-		return w.Git.Remove(ctx, *worktree, checkout.Removal{Force: true})
+		return w.Git.Remove(ctx, *worktree, checkout.Removal{Force: true, Keep: keptOf(a.Task, *worktree)})
 	case w.Git.IsPresent(*worktree):
 		return w.Git.Unpin(ctx, *worktree) // a cancel may have cut its check off
 	}
 	return nil
+}
+
+// keptOf lists what stays of a completed task's worktree, so that every path in its outcome lives on.
+func keptOf(task schedule.Task, worktree checkout.Worktree) []string {
+	kept := slices.Clone(task.Artifacts)
+	for _, file := range task.Presented {
+		if !filepath.IsAbs(file) {
+			file = filepath.Join(worktree.Dir, file)
+		}
+		if route, err := filepath.Rel(worktree.Path, file); err == nil && filepath.IsLocal(route) {
+			kept = append(kept, filepath.ToSlash(route))
+		}
+	}
+	return kept
 }
 
 // close removes the bench, and any worktree that a crash left before its task had recorded it.
@@ -56,7 +71,7 @@ func (w *Worker) close(ctx context.Context, a assignment) error {
 			err = errors.Join(err, w.Git.Destroy(ctx, worktree))
 		}
 	}
-	return errors.Join(err, w.Git.DropCaches(a.PlanID), w.settleRef(ctx, a))
+	return errors.Join(err, w.Git.DropCaches(a.PlanID), w.settleHead(ctx, a))
 }
 
 func (w *Worker) worktreesOfTasks(ctx context.Context, planID string) (map[string]bool, error) {
@@ -77,12 +92,12 @@ func (w *Worker) worktreesOfTasks(ctx context.Context, planID string) (map[strin
 	return names, nil
 }
 
-// settleRef takes the reference back from a merge that was cancelled after it had passed.
-func (w *Worker) settleRef(ctx context.Context, a assignment) error {
+// settleHead takes the head back from a merge that was cancelled after it had passed.
+func (w *Worker) settleHead(ctx context.Context, a assignment) error {
 	repository, err := w.Git.Open(ctx, a.Terms.Workspace)
 	if err != nil {
 		return err
 	}
 	defer repository.Close()
-	return repository.SetRef(ctx, planstore.Ref(a.PlanID), a.Head)
+	return repository.KeepPlan(ctx, a.PlanID, a.Start, a.Head)
 }

@@ -74,6 +74,13 @@ func (f Folder) Lacks(ctx context.Context, commit, besides string) (bool, error)
 	return first != "", err
 }
 
+// HasPrivateHistory reports whether a commit rests on one of dshmcp's that the user has put on no branch or tag.
+func (f Folder) HasPrivateHistory(ctx context.Context, commit string) (bool, error) {
+	first, err := inGitDir(f.GitDir).run(ctx, "rev-list", "-1", "--committer=<"+ownAddress+">", commit,
+		"--not", "--exclude=dshmcp/*", "--branches", "--tags", "--")
+	return first != "", err
+}
+
 // SetRef points a reference at a commit, or deletes it when commit is empty.
 func (f Folder) SetRef(ctx context.Context, ref, commit string) error {
 	args := []string{"update-ref", "--no-deref", "--", ref, commit}

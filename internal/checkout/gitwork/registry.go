@@ -49,13 +49,18 @@ func (f Folder) DeleteBranch(ctx context.Context, branch string) error {
 	return err
 }
 
-// Register makes an empty worktree on a branch, which takes over this folder's sparse rules.
-func (f Folder) Register(ctx context.Context, worktree Folder, branch string) error {
+// Register makes an empty worktree, which takes over this folder's sparse rules. It is on the branch or, with none,
+// detached at the commit.
+func (f Folder) Register(ctx context.Context, worktree Folder, branch, commit string) error {
 	ctx = context.WithoutCancel(ctx)
 	if Exists(worktree.GitDir) {
 		return fmt.Errorf("another worktree has taken %s", worktree.GitDir)
 	}
-	_, err := inGitDir(f.GitDir).run(ctx, "worktree", "add", "--no-checkout", "--", worktree.Root, branch)
+	args := []string{"worktree", "add", "--no-checkout", "--", worktree.Root, branch}
+	if branch == "" {
+		args = []string{"worktree", "add", "--no-checkout", "--detach", "--", worktree.Root, commit}
+	}
+	_, err := inGitDir(f.GitDir).run(ctx, args...)
 	if err == nil {
 		shareKeys(f.CommonDir(), worktree.GitDir)
 	}

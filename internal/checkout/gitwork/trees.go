@@ -150,6 +150,9 @@ func (v *View) TreeOf(ctx context.Context, id string) (string, error) {
 	return v.run(ctx, "rev-parse", "--verify", "--end-of-options", id+"^{tree}")
 }
 
+// ownAddress is the committer of every commit that dshmcp makes for its own use.
+const ownAddress = "dshmcp@localhost"
+
 // Commit stores a commit of a tree. No reference holds it.
 func (v *View) Commit(ctx context.Context, tree, message string, parents ...string) (string, error) {
 	args := []string{"commit-tree", "-m", message}
@@ -157,6 +160,6 @@ func (v *View) Commit(ctx context.Context, tree, message string, parents ...stri
 		args = append(args, "-p", parent)
 	}
 	author := v.git
-	author.flags = []string{"-c", "user.name=dshmcp", "-c", "user.email=dshmcp@localhost"}
+	author.flags = []string{"-c", "user.name=dshmcp", "-c", "user.email=" + ownAddress}
 	return author.run(ctx, append(args, tree)...)
 }

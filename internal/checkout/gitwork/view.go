@@ -79,6 +79,9 @@ func quotePath(path string) string {
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(filepath.ToSlash(path)) + `"`
 }
 
+// Scratch is a private folder that goes when the view is closed.
+func (v *View) Scratch() string { return v.gitDir }
+
 // Close removes the view's Git directory.
 func (v *View) Close() { _ = os.RemoveAll(v.gitDir) }
 

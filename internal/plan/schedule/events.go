@@ -35,7 +35,10 @@ type (
 	}
 	// Quiet ends a Run whose request completed. It brings the last count of tokens
 	// itself, so that work which spends the budget with its final answer still counts.
-	Quiet struct{ Tokens int64 }
+	Quiet struct {
+		Tokens    int64
+		Presented []string
+	}
 	// CutOff ends a Run that is not at fault: DSH died under it or, with Pause, the provider refuses all work.
 	CutOff struct {
 		Pause string
@@ -46,6 +49,7 @@ type (
 	Passed struct {
 		Tree, LeftOut string
 		TestsChanged  []string
+		Artifacts     []string
 	}
 	// Rejected ends a Judge with a fault that the agent may mend.
 	Rejected struct{ Fault }
@@ -140,12 +144,13 @@ func (p *Plan) applyToTask(task *Task, event Event) {
 		task.Worktree, task.Baseline, task.Fault.Files = event.Worktree, event.Baseline, event.Conflicts
 		task.Unprepared = false
 	case Quiet:
+		task.Presented = event.Presented
 		p.move(task, Checking)
 		p.spend(task, event.Tokens)
 	case CutOff:
 		p.cutOff(task, event)
 	case Passed:
-		task.LeftOut, task.TestsChanged = event.LeftOut, event.TestsChanged
+		task.LeftOut, task.TestsChanged, task.Artifacts = event.LeftOut, event.TestsChanged, event.Artifacts
 		p.passed(task, event.Tree)
 	case Rejected:
 		p.sendBack(task, Mend, event.Fault)

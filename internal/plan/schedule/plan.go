@@ -178,6 +178,9 @@ type Task struct {
 	LeftOut string `json:"leftOut,omitempty"`
 	// TestsChanged are the earlier tests that it changed, and that its work does not pass.
 	TestsChanged []string `json:"testsChanged,omitempty"`
+	// Artifacts are the ignored paths that its agent made in its worktree, and Presented the files that it delivered.
+	Artifacts []string `json:"artifacts,omitempty"`
+	Presented []string `json:"presented,omitempty"`
 	// Contested are the files in which it has met a conflict.
 	Contested []string `json:"contested,omitempty"`
 

@@ -13,14 +13,13 @@ import (
 	"dshmcp/persistence"
 )
 
-// ConvertFiles brings the evidence and worktrees that the first release stored up to date, so that nothing else
+// ConvertFiles brings the evidence and worktrees that earlier releases stored up to date, so that nothing else
 // need know their layout. A task that cannot be converted now, as when its repository is away, is tried next time.
 func (k *Keeper) ConvertFiles(ctx context.Context) error {
 	if !k.plans.Exists() {
 		return nil
 	}
-	tasks, err := k.store.UnconvertedTasks(ctx)
-	if len(tasks) == 0 {
+	if pending, err := k.store.HasUnconverted(ctx); !pending {
 		return err
 	}
 	lock := flock.New(k.store.Path() + ".converting")
@@ -29,13 +28,42 @@ func (k *Keeper) ConvertFiles(ctx context.Context) error {
 	}
 	defer func() { _ = lock.Close() }()
 	// Another process may have been quicker.
-	tasks, err = k.store.UnconvertedTasks(ctx)
+	tasks, tasksErr := k.store.UnconvertedTasks(ctx)
+	planIDs, err := k.store.UnconvertedPlans(ctx)
+	err = errors.Join(tasksErr, err)
+	for _, planID := range planIDs {
+		if planErr := k.convertPlan(ctx, planID); planErr != nil {
+			err = errors.Join(err, fmt.Errorf("plan %s: %w", planID, planErr))
+		}
+	}
 	for _, task := range tasks {
 		if taskErr := k.convertTask(ctx, task); taskErr != nil {
 			err = errors.Join(err, fmt.Errorf("task %s: %w", task.SessionID, taskErr))
 		}
 	}
 	return err
+}
+
+// convertPlan takes away the references by which a push could send the user's untracked files.
+func (k *Keeper) convertPlan(ctx context.Context, planID string) error {
+	record, err := k.plans.Resolve(ctx, planID)
+	if err != nil {
+		return err
+	}
+	repository, err := k.git.Open(ctx, record.Terms.Workspace)
+	if err != nil {
+		return err
+	}
+	defer repository.Close()
+	worktrees, err := k.git.Owned(planID)
+	err = errors.Join(err, repository.HidePlan(ctx, planID, record.Header.Start, record.Header.Head))
+	for _, worktree := range worktrees {
+		err = errors.Join(err, k.git.HideBranch(ctx, worktree))
+	}
+	if err != nil {
+		return err
+	}
+	return k.store.NotePlanConverted(ctx, planID)
 }
 
 func (k *Keeper) convertTask(ctx context.Context, task persistence.Task) error {
@@ -55,6 +83,9 @@ func (k *Keeper) convertTask(ctx context.Context, task persistence.Task) error {
 	}
 	if worktree != nil {
 		if err := conversion.Worktree(ctx, lastTree); err != nil {
+			return err
+		}
+		if err := k.git.HideBranch(ctx, *worktree); err != nil {
 			return err
 		}
 	}

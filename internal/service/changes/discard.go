@@ -41,7 +41,7 @@ func (k *Keeper) Discard(ctx context.Context, d Discarding) (reply.Discarded, er
 			tasks = append(tasks, task)
 		}
 	}
-	remover, err := k.newRemover(ctx, checkout.Removal{Force: d.Force})
+	remover, err := k.newRemover(ctx, checkout.Removal{Force: d.Force, DropArtifacts: true})
 	if err != nil {
 		return outcome, err
 	}

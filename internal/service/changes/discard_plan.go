@@ -17,7 +17,7 @@ func (k *Keeper) discardPlanByID(ctx context.Context, id string, force bool) (pl
 	if err != nil {
 		return id, err
 	}
-	return record.ID, k.discardPlan(ctx, record, checkout.Removal{Force: force})
+	return record.ID, k.discardPlan(ctx, record, checkout.Removal{Force: force, DropArtifacts: true})
 }
 
 // discardPlan removes an ended plan's reference and worktrees. Its record, usage and diff stay.
@@ -36,7 +36,10 @@ func (k *Keeper) discardPlan(ctx context.Context, record planstore.Record, remov
 	if err != nil {
 		return err
 	}
-	worktrees = slices.DeleteFunc(worktrees, k.git.Removed)
+	if !removal.DropArtifacts && slices.ContainsFunc(worktrees, k.git.HasArtifacts) {
+		return errors.New("the plan has artifacts, which only a discard removes")
+	}
+	worktrees = slices.DeleteFunc(worktrees, func(w checkout.Worktree) bool { return k.git.Removed(w) && !k.git.HasArtifacts(w) })
 	return k.withHead(ctx, record, func(repository *checkout.Repository, work checkout.Delivery) error {
 		err := k.checkDiscardable(ctx, record, repository, work, worktrees, removal.Force)
 		if err != nil || removal.DryRun {
@@ -50,7 +53,7 @@ func (k *Keeper) discardPlan(ctx context.Context, record planstore.Record, remov
 		if err := k.plans.MarkDiscarded(ctx, record, kept); err != nil {
 			return err
 		}
-		errs := []error{repository.Drop(ctx, planstore.Ref(record.ID))}
+		errs := []error{repository.DropPlan(ctx, record.ID)}
 		for _, worktree := range worktrees {
 			errs = append(errs, k.git.Remove(ctx, worktree, removal))
 		}
@@ -83,7 +86,7 @@ func (k *Keeper) checkDiscardable(
 		}
 		err := k.refuseUnlessQuiet(ctx, task.SessionID)
 		if err == nil {
-			err = k.git.Remove(ctx, *worktree, checkout.Removal{Force: force, DryRun: true})
+			err = k.git.Remove(ctx, *worktree, checkout.Removal{Force: force, DryRun: true, DropArtifacts: true})
 		}
 		if err != nil {
 			return fmt.Errorf("task %q: %w", task.Name, err)

@@ -32,8 +32,7 @@ func (k *Keeper) withHead(
 		return err
 	}
 	if delivery.Base == "" || delivery.Tree == "" {
-		return fmt.Errorf("%s no longer has the plan's commits; %s was deleted",
-			repository.Root(), planstore.Ref(record.ID))
+		return fmt.Errorf("%s no longer has the plan's commits", repository.Root())
 	}
 	return use(repository, delivery)
 }
@@ -77,6 +76,9 @@ func (k *Keeper) applyPlan(
 	if hasMerged(record) {
 		err = k.withHead(ctx, record, func(repository *checkout.Repository, work checkout.Delivery) error {
 			result, err = repository.Apply(ctx, work, options)
+			if len(result.Conflicts) > 0 {
+				result.Notes = append(result.Notes, adviceOnConflict(repository, record.ID))
+			}
 			return err
 		})
 	}
@@ -88,12 +90,16 @@ func (k *Keeper) applyPlan(
 			"the plan is %s, so this is the work of only the %d of its %d tasks that completed",
 			header.Status, header.Counts[schedule.Completed], header.TaskCount()))
 	}
-	if len(result.Conflicts) > 0 {
-		result.Notes = append(result.Notes, fmt.Sprintf(
-			"the checkout has changed in those files since the plan began. "+
-				"Undo that and apply again, or commit it and git merge %s", planstore.Ref(record.ID)))
-	}
 	return record.ID, result, err
+}
+
+// adviceOnConflict advises no merge that would commit the user's untracked files.
+func adviceOnConflict(repository *checkout.Repository, planID string) string {
+	const changed = "the checkout has changed in those files since the plan began. Undo that and apply again, or "
+	if repository.IsPrivatePlan(planID) {
+		return changed + "commit it, and give the patch of `dshmcp show " + planID + " --diff` to git apply --3way"
+	}
+	return changed + "commit it and git merge " + checkout.PlanRef(planID)
 }
 
 // PlanDiff returns a plan's whole work as a patch or, with onlyUnapplied, what an apply would take now.

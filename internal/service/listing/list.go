@@ -174,10 +174,10 @@ func (l *Lister) Standing(described *reply.Checkout) *reply.Checkout {
 	if described == nil || described.Error != "" {
 		return described
 	}
-	worktree := checkout.Worktree{Path: described.Path}
+	worktree := l.git.Locate(checkout.Worktree{Path: described.Path, Branch: described.Branch})
 	if l.git.Removed(worktree) || l.git.IsForgotten(worktree) {
 		return nil
 	}
 	applied := l.git.IsApplied(worktree)
-	return &reply.Checkout{Path: l.git.Locate(worktree).Path, Branch: described.Branch, Applied: &applied}
+	return &reply.Checkout{Path: worktree.Path, Branch: worktree.Branch, Applied: &applied}
 }

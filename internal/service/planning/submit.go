@@ -107,14 +107,14 @@ func (d *planDraft) keepStart(ctx context.Context) error {
 	if d.repository == nil {
 		return nil
 	}
-	return d.repository.SetRef(ctx, planstore.Ref(d.New.ID), d.New.Header.Start)
+	return d.repository.KeepPlan(ctx, d.New.ID, d.New.Header.Start, d.New.Header.Start)
 }
 
 func (d *planDraft) dropStart(ctx context.Context) error {
 	if d.repository == nil {
 		return nil
 	}
-	return d.repository.Drop(ctx, planstore.Ref(d.New.ID))
+	return d.repository.DropPlan(ctx, d.New.ID)
 }
 
 // draftPlan takes a valid spec.

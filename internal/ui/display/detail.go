@@ -26,7 +26,7 @@ func (s *Screen) Detail(d service.Detail) {
 	}
 	add("workspace", d.Workspace)
 	if d.Worktree != nil {
-		add("worktree", d.Worktree.Path+" on "+d.Worktree.Branch)
+		add("worktree", d.Worktree.Path+" on "+cmp.Or(d.Worktree.Branch, "no branch"))
 	}
 	add("model", d.Model)
 	add("created", time.UnixMilli(d.CreatedAt).Format(time.DateTime))

@@ -82,7 +82,7 @@ function factsOf(task) {
     ['Cause', causeOf(task.requests.findLast(hasTasksStatus))],
     ['Id', task.sessionId],
     ['Workspace', task.workspace],
-    ['Worktree', task.worktree?.branch],
+    ['Worktree', task.worktree?.branch || task.worktree?.path],
     ['Model', task.model],
     ['Tokens', joined(`${exact(usage.totalTokens)} (${split})`, bySubagents)],
     ['Handed over', deliverables.map(({ path, description }) => joined(path, description)).join('\n')],
