@@ -39,8 +39,10 @@ type Snapshot struct {
 	Directory string
 	// Usage is the session's own, and SubagentUsage that of all its descendants.
 	Usage, SubagentUsage logtail.Tokens
-	Warnings             []string
-	Subagents            []Subagent
+	// CompactionTokens went into summarising their histories, and are in neither.
+	CompactionTokens int64
+	Warnings         []string
+	Subagents        []Subagent
 
 	// atWork is set while the log shows a turn, subagent, workflow or goal that has not ended, whoever began it.
 	atWork    bool
@@ -51,6 +53,8 @@ type Snapshot struct {
 	tellings []persistence.Telling
 	// heard is set when DSH has said how the session stands, or is known not to be running it.
 	heard bool
+	// logged is set when a plan's verdict has taken the place of what the log says.
+	logged *Snapshot
 }
 
 // Request is a prompt and how it stands.
@@ -80,7 +84,7 @@ func (s *Snapshot) EndedAt() (last int64) {
 // Stored is the task with a summary that is safe to keep. While work or a job goes on
 // the log's length does not vouch for it, so it is kept with no status.
 func (s *Snapshot) Stored() persistence.Task {
-	task := s.Task
+	task := s.AsLogged().Task
 	jobsMayRun := s.jobs > 0 && (s.Live != nil || !s.heard)
 	if s.atWork || jobsMayRun {
 		task.Status = ""
@@ -129,24 +133,25 @@ func FoldFile(path string) (*Snapshot, error) {
 func (r *reading) judgeRequests(record record, evidence status.Evidence) *Snapshot {
 	history, cursor := &r.history, r.cursor
 	s := &Snapshot{
-		Task:          record.task,
-		Cursors:       record.cursors,
-		Header:        cursor.Header,
-		LogFault:      evidence.LogFault,
-		Seq:           history.Seq(),
-		LastSeq:       cursor.LastSeq,
-		LastTime:      cursor.LastTime,
-		Turns:         history.Turns,
-		Title:         history.Title,
-		Directory:     history.Directory(),
-		Route:         history.Meter.Route,
-		Usage:         history.Meter.Own,
-		SubagentUsage: r.subagents.usage(),
-		Subagents:     r.subagents.list(),
-		atWork:        history.AtWork(),
-		jobs:          history.Jobs(),
-		tellings:      record.tellings,
-		followUps:     record.followUps,
+		Task:             record.task,
+		Cursors:          record.cursors,
+		Header:           cursor.Header,
+		LogFault:         evidence.LogFault,
+		Seq:              history.Seq(),
+		LastSeq:          cursor.LastSeq,
+		LastTime:         cursor.LastTime,
+		Turns:            history.Turns,
+		Title:            history.Title,
+		Directory:        history.Directory(),
+		Route:            history.Meter.Route,
+		Usage:            history.Meter.Own,
+		SubagentUsage:    r.subagents.usage(),
+		Subagents:        r.subagents.list(),
+		CompactionTokens: history.Meter.Compaction.Total + r.subagents.compactionTokens(),
+		atWork:           history.AtWork(),
+		jobs:             history.Jobs(),
+		tellings:         record.tellings,
+		followUps:        record.followUps,
 	}
 	requests := append(earlierPrompts(record, history), record.requests...)
 	evidence.Task = r.taskOf(requests)

@@ -137,6 +137,13 @@ func (s *subagentLogs) usage() (total logtail.Tokens) {
 	return total
 }
 
+func (s *subagentLogs) compactionTokens() (total int64) {
+	for _, log := range s.byID {
+		total += log.history.Meter.Compaction.Total
+	}
+	return total
+}
+
 // readSubagents reads on in the logs of the descendants that have not ended, or that a
 // batch mentions. It comes after the read of the task's own log, because a subagent's
 // log is written out before its parent hears that it has ended.

@@ -11,6 +11,7 @@ import (
 
 	"dshmcp/logtail"
 	"dshmcp/persistence"
+	"dshmcp/persistence/planstore"
 )
 
 // readLog is a variable so that a test can make a tailer panic.
@@ -24,6 +25,8 @@ type record struct {
 	cursors   map[string]persistence.Cursor
 	tellings  []persistence.Telling
 	followUps map[string]persistence.Measured
+	// verdict is zero unless the session is a plan's task.
+	verdict planstore.Verdict
 }
 
 // tailer does a task's reading. Each request names its positions, which live in
@@ -108,7 +111,20 @@ func (t *tailer) readRecord() (r record, err error) {
 	if err == nil {
 		r.followUps, err = t.system.readFollowUps(ctx, r)
 	}
+	if planID := planAmong(r.cursors); err == nil && planID != "" {
+		r.verdict, err = store.Plans().VerdictOn(ctx, planID, t.sessionID)
+	}
 	return r, err
+}
+
+// planAmong finds the plan, if any, that is one of a task's callers.
+func planAmong(cursors map[string]persistence.Cursor) string {
+	for caller := range cursors {
+		if persistence.IsPlan(caller) {
+			return caller
+		}
+	}
+	return ""
 }
 
 // locate looks afresh each time, since a migration puts a newer generation beside the log.

@@ -183,11 +183,7 @@ func (t *task) judge() {
 	}
 	measuring := t.chores.awaitMeasure(t.reads, clock.Now)
 	if !t.host.awaited(clock.Now) && !measuring && t.cursors.showIn(t.reads) {
-		for observer, firstRead := range t.observers {
-			if t.reads >= firstRead {
-				observer.show(snapshot)
-			}
-		}
+		t.show(snapshot, clock)
 	}
 	if !measuring && t.unneeded(snapshot) {
 		t.rest(clock)
@@ -195,6 +191,20 @@ func (t *task) judge() {
 	stopTimer(t.timer)
 	if !clock.At.IsZero() {
 		t.timer = t.system.sendAfter(time.Until(clock.At), t.self, wake{})
+	}
+}
+
+func (t *task) show(snapshot *Snapshot, clock *alarm.Alarm) {
+	if t.record != nil && len(t.observers) > 0 {
+		if snapshot.awaitsVerdict(t.record.verdict) {
+			clock.Add(clock.Now.Add(verdictInterval))
+		}
+		snapshot = snapshot.withVerdict(t.record.verdict)
+	}
+	for observer, firstRead := range t.observers {
+		if t.reads >= firstRead {
+			observer.show(snapshot)
+		}
 	}
 }
 

@@ -36,7 +36,7 @@ func (s *System) AddWorktree(ctx context.Context, dir, from string, spec checkou
 // AskSandbox takes a DSH that does not answer for one that can do nothing, which is slower and never wrong.
 func (s *System) AskSandbox(ctx context.Context, dir string) checkout.Sandbox {
 	traits, _ := s.Plugin().SandboxTraits(ctx, dir)
-	return checkout.Sandbox{Layers: traits.Layers, Toolchain: traits.Toolchain}
+	return checkout.Sandbox{Layers: traits.Layers, Freezes: traits.Freezes, Toolchain: traits.Toolchain}
 }
 
 // StartFrom resolves HEAD, checkout, a Git revision or else a task's id.

@@ -106,8 +106,8 @@ func NeedsReply(report persistence.Report) bool {
 	return report.Kind == "blocker" || report.Kind == "question"
 }
 
-// isOfPlan reports whether a plan sent the request.
-func (t *Task) isOfPlan(requestID string) bool {
+// IsOfPlan reports whether a plan sent the request.
+func (t *Task) IsOfPlan(requestID string) bool {
 	for caller, cursor := range t.Cursors {
 		if _, marked := cursor.Marks[requestID]; marked && persistence.IsPlan(caller) {
 			return true

@@ -91,7 +91,7 @@ func (t *Task) WasHeard() bool {
 		return false
 	}
 	for _, request := range t.Requests {
-		if !t.isOfPlan(request.Record.ID) && !t.wasHeardToItsEnd(request) {
+		if !t.IsOfPlan(request.Record.ID) && !t.wasHeardToItsEnd(request) {
 			return false
 		}
 	}

@@ -280,7 +280,7 @@ func (s *subject) concerns(ownTask bool) (items []Item) {
 		told, marked := known.Marks[id]
 		revived := request.MoreComing || len(request.FollowUps) > told.FollowUps
 		current := !request.Over() || i == len(requests)-1
-		ofPlan := ownTask && s.task.isOfPlan(id)
+		ofPlan := ownTask && s.task.IsOfPlan(id)
 		if marked && (!told.Done || revived) || (engaged || ofPlan) && current || !ownTask && s.task.orphaned(id) {
 			s.follow(id)
 		}

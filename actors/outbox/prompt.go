@@ -11,6 +11,7 @@ const (
 		"A report does not pause the task, and grants nothing."
 	worktreeBriefing = " You are in a Git worktree of your own. Edit freely, but do not add, commit or stash: " +
 		"the sandbox denies it, and the user will apply your changes."
+	readerBriefing = " You are in a Git worktree of your own, which you can only read."
 )
 
 // PromptCall is the plugin call for the Prompt effect.
@@ -40,7 +41,11 @@ func (m Machine) PromptCall() bridge.PromptCall {
 // firstMessage adds the briefing to the instruction, and gives the task's title if it is ours to name.
 func (m Machine) firstMessage() (text, title string) {
 	text = m.Send.Text + "\n\n" + briefing
-	if m.Task.Worktree != "" {
+	switch {
+	case m.Task.Worktree == "":
+	case m.Send.Delegation.Permissions == "read-only":
+		text += readerBriefing
+	default:
 		text += worktreeBriefing + m.FolderBriefing
 	}
 	if m.Task.Origin != persistence.Created {

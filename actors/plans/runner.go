@@ -1,6 +1,7 @@
 package plans
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"dshmcp/internal/base/pause"
+	"dshmcp/internal/base/stall"
 	"dshmcp/internal/plan/schedule"
 )
 
@@ -20,6 +22,10 @@ const (
 	firstRetry = 250 * time.Millisecond
 	// probeInterval is how often work that a host fault holds up asks whether it has passed.
 	probeInterval = 500 * time.Millisecond
+	// longestRetry is where the pause between tries stops growing, while the machine refuses.
+	longestRetry = 8 * time.Second
+	// stallPatience, with a trouble's grace, makes a minute.
+	stallPatience = time.Minute - troubleGrace
 )
 
 // runner does one piece of work at a time for a task, or for the plan itself. New work starts only
@@ -87,8 +93,9 @@ type attempts struct {
 
 // untilEnded waits out faults of the host, and tries any other error a few times.
 func (a attempts) untilEnded(ctx context.Context) schedule.Event {
+	ctx = stall.Listen(ctx, stallPatience, a.noteStall)
 	for tries := 1; ; tries++ {
-		event, err := a.once(ctx)
+		event, err := a.whileMachineRefuses(ctx)
 		if err == nil || ctx.Err() != nil {
 			return event
 		}
@@ -109,6 +116,33 @@ func (a attempts) untilEnded(ctx context.Context) schedule.Event {
 	}
 }
 
+// whileMachineRefuses tries again for as long as it takes, and gives the plan's caller the reason meanwhile.
+func (a attempts) whileMachineRefuses(ctx context.Context) (schedule.Event, error) {
+	event, err := a.once(ctx)
+	for delay := firstRetry; errors.As(err, new(MachineFault)); delay = min(2*delay, longestRetry) {
+		a.noteTrouble(fmt.Sprintf("%.600v", err))
+		pause.For(ctx, delay)
+		// A try that goes well may take hours, so the trouble is taken to be over a while into it.
+		wellAgain := time.AfterFunc(longestRetry, func() { a.noteTrouble("") })
+		event, err = a.once(ctx)
+		if wellAgain.Stop() && !errors.As(err, new(MachineFault)) {
+			a.noteTrouble("")
+		}
+	}
+	return event, err
+}
+
+func (a attempts) noteTrouble(reason string) {
+	a.tell(troubled{source: a.assignment.Position, reason: reason})
+}
+
+func (a attempts) noteStall(step string) {
+	if step != "" {
+		step = fmt.Sprintf("%s has stood still for a minute: %.400s", cmp.Or(a.assignment.Task.Name, "the plan"), step)
+	}
+	a.noteTrouble(step)
+}
+
 func (a attempts) once(ctx context.Context) (event schedule.Event, err error) {
 	defer func() {
 		if reason := recover(); reason != nil {
@@ -126,14 +160,14 @@ func (a attempts) once(ctx context.Context) (event schedule.Event, err error) {
 
 // waitOut returns when the host is well, and reports whether it was ever found not to be.
 func (a attempts) waitOut(ctx context.Context, fault HostFault) (wasDown bool) {
-	defer a.tell(troubled{source: a.assignment.Position})
+	defer a.noteTrouble("")
 	for ctx.Err() == nil {
 		err := a.Worker.Recovered(ctx, fault)
 		if err == nil {
 			break
 		}
 		wasDown = true
-		a.tell(troubled{source: a.assignment.Position, reason: err.Error()})
+		a.noteTrouble(err.Error())
 		pause.For(ctx, probeInterval)
 	}
 	return wasDown

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"dshmcp/internal/base/detach"
+	"dshmcp/internal/plan/schedule"
 	"dshmcp/persistence/planstore"
 )
 
@@ -37,10 +38,27 @@ func (s *Summoner) Summon(ctx context.Context) error {
 	if err != nil || len(busy) == 0 {
 		return err
 	}
-	if err := detach.StartLogged(s.Command, LogPath(s.StateDir)); err != nil {
+	if err := detach.StartLogged(s.Command, LogPath(s.StateDir), s.noteFailure); err != nil {
+		s.noteFailure(err.Error())
 		return fmt.Errorf("the supervisor could not be started (%w); run dshmcp supervise", err)
 	}
 	return nil
+}
+
+// noteFailure gives each open plan the reason why it stands still. A supervisor that runs takes it away.
+func (s *Summoner) noteFailure(complaint string) {
+	ctx := context.Background()
+	busy, _ := s.Store.Busy(ctx)
+	if Running(s.StateDir) {
+		return
+	}
+	trouble := fmt.Sprintf("the supervisor cannot run: %.600s", complaint)
+	for _, version := range busy {
+		// Should this fail, the next start fails again.
+		_ = s.Store.Update(ctx, planstore.Hold(version.PlanID), planstore.Unsynced, func(plan *schedule.Plan) {
+			plan.SetTrouble(trouble, time.Now().UnixMilli())
+		})
+	}
 }
 
 // SummonNowAndThen is Summon for a loop, and does nothing most of the time.

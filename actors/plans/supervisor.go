@@ -43,6 +43,12 @@ type HostFault struct {
 func (f HostFault) Error() string { return f.Cause.Error() }
 func (f HostFault) Unwrap() error { return f.Cause }
 
+// MachineFault is an error of the repository, of Git or of the disk. The work is not at fault, and is tried until it goes.
+type MachineFault struct{ Cause error }
+
+func (f MachineFault) Error() string { return f.Cause.Error() }
+func (f MachineFault) Unwrap() error { return f.Cause }
+
 // Assignment is a piece of work, with a copy of all that it needs to know of its plan.
 type Assignment struct {
 	schedule.Work

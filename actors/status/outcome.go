@@ -91,6 +91,7 @@ func (h *History) aboutToWake(w *work, host *Host) bool {
 func (h *History) describe(w *work, evidence Evidence) View {
 	view := View{
 		Text:         w.text,
+		Unanswered:   w.unanswered,
 		Retry:        w.last.retry,
 		Turn:         w.first.number,
 		Turns:        slices.Clone(w.turns),

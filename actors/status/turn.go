@@ -167,10 +167,12 @@ func (h *History) applyToTurn(t *turn, event logtail.Event, spent logtail.Tokens
 func (w *work) record(event logtail.Event) {
 	switch data := event.Data.(type) {
 	case logtail.Reply:
-		if strings.TrimSpace(data.Text) != "" {
+		w.unanswered = strings.TrimSpace(data.Text) == ""
+		if !w.unanswered {
 			w.text = data.Text
 		}
 	case logtail.ToolCall:
+		w.unanswered = false
 		w.counts.ToolCalls++
 		w.counts.FirstCallAt = cmp.Or(w.counts.FirstCallAt, event.Time)
 	case logtail.Todos:

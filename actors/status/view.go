@@ -81,7 +81,9 @@ type View struct {
 	Asks []Ask
 
 	// Text is the last thing that the assistant said in the request's turns.
-	Text              string
+	Text string
+	// Unanswered is set when the model's last reply had neither text nor a tool call.
+	Unanswered        bool
 	TerminationReason string
 	Error             *logtail.Failure
 

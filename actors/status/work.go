@@ -33,6 +33,7 @@ type work struct {
 	excused []string
 
 	text         string
+	unanswered   bool
 	usage        logtail.Tokens
 	counts       Effort
 	commands     []*Command

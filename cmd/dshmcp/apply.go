@@ -13,8 +13,7 @@ import (
 )
 
 func (a *app) applyCommand() *cobra.Command {
-	// A person who names a task that did not complete gets a warning, not a refusal.
-	request := changes.Application{Force: true}
+	var request changes.Application
 	var asJSON, again bool
 	cmd := &cobra.Command{
 		Use:   "apply ID...",
@@ -62,6 +61,7 @@ func (a *app) applyCommand() *cobra.Command {
 		"refuse, or sync: mark the conflicts in the task's worktree")
 	cmd.Flags().BoolVar(&request.AcceptTests, "accept-tests", false,
 		"also if the work passes only because it changed existing tests")
+	cmd.Flags().BoolVar(&request.Force, "force", false, "also if the task did not complete, or the plan has not ended")
 	cmd.Flags().BoolVar(&again, "again", false, "also bring what was applied before and has been undone since")
 	jsonFlag(cmd, &asJSON)
 	return cmd

@@ -31,13 +31,16 @@ func (a *app) superviseCommand() *cobra.Command {
 		RunE: a.withService(func(cmd *cobra.Command, _ []string, svc *service.Service) error {
 			// It may run for days, so memory is dearer than the collector's time.
 			debug.SetGCPercent(40)
+			maxRunning := currentMaxRunning(svc.Config())
 			work := worker.New(worker.Parts{
-				Agents: &agent.Sessions{Starter: svc.Starter(), Tasks: svc.Actors(), Models: svc.Models, Store: svc.Store()},
-				Shell:  svc.NewToolsets(), Git: svc.Git(), Store: svc.Store().Plans(), MaxChecks: svc.Config().MaxChecks,
+				Agents: &agent.Sessions{
+					Starter: svc.Starter(), Tasks: svc.Actors(), Models: svc.Models, Store: svc.Store(), MaxRunning: maxRunning,
+				},
+				Shell: svc.NewToolsets(), Git: svc.Git(), Store: svc.Store().Plans(), MaxChecks: svc.Config().MaxChecks,
 			})
 			err := plans.Run(cmd.Context(), plans.Options{
 				StateDir: svc.Config().StateDir(), Store: svc.Store().Plans(), Worker: work, Log: svc.Log(),
-				Root: svc.Actors(), MaxRunning: currentMaxRunning(svc.Config()), Stay: stay,
+				Root: svc.Actors(), MaxRunning: maxRunning, Stay: stay,
 			})
 			switch {
 			case errors.Is(err, plans.ErrSupervised):

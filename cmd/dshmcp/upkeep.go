@@ -79,5 +79,6 @@ func startUpkeepIfDue(svc *service.Service) error {
 	if err != nil {
 		return err
 	}
-	return detach.StartLogged([]string{executable, upkeepName, "--home", svc.Config().Home}, upkeepFile(svc, ".log"))
+	command := []string{executable, upkeepName, "--home", svc.Config().Home}
+	return detach.StartLogged(command, upkeepFile(svc, ".log"), func(complaint string) { svc.Log().Warn(complaint) })
 }

@@ -226,10 +226,9 @@ func TestTreesAreMergedKeptAndDelivered(t *testing.T) {
 	w, ctx := newWorld(t), t.Context()
 	w.user("echo uncommitted >>b")
 	r := w.repository()
-	const ref = "refs/dshmcp/plans/p"
 	start := must(r.Start(ctx, FromCheckout))
-	must(0, r.SetRef(ctx, ref, start.Commit))
-	base := must(r.Tree(ctx, ref))
+	must(0, r.KeepPlan(ctx, "p", start.Commit, start.Commit))
+	base := must(r.Tree(ctx, start.Commit))
 	one := must(r.AddWorktree(ctx, Spec{Start: start, Owner: "p"}))
 	two := must(r.AddWorktree(ctx, Spec{Start: start, Owner: "p"}))
 	sh(t, one.Path, "echo one >>a")
@@ -243,7 +242,8 @@ func TestTreesAreMergedKeptAndDelivered(t *testing.T) {
 	work := must(w.Snapshot(ctx, two))
 	equal(t, "base", head, work.Base)
 	head = must(r.Merge(ctx, work.Base, work.Tree, head)).Tree
-	merged := must(r.Keep(ctx, ref, head, "merged", start.Commit))
+	merged := must(r.CommitTree(ctx, head, "merged", start.Commit))
+	must(0, r.KeepPlan(ctx, "p", start.Commit, merged))
 	must(0, w.Reset(ctx, one, merged, "", Supplies{}))
 	equal(t, "reset", contents(two.Path), contents(one.Path))
 
@@ -257,6 +257,6 @@ func TestTreesAreMergedKeptAndDelivered(t *testing.T) {
 	equal(t, "applied", "a n", changedPaths(must(w.repository().Apply(ctx, delivery, Options{})).Files))
 	w.user("rm n")
 	equal(t, "applied already", true, must(w.repository().Apply(ctx, delivery, Options{})).Already)
-	must(0, r.Drop(ctx, ref))
+	must(0, r.DropPlan(ctx, "p"))
 	equal(t, "references", "refs/heads/main\n", w.user("git for-each-ref --format='%(refname)'"))
 }

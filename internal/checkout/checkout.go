@@ -36,6 +36,9 @@ type FileChange = gitwork.FileChange
 // ErrNotRepository means that no Git repository holds a folder, or that Git is not installed.
 var ErrNotRepository = gitwork.ErrNotRepository
 
+// ErrPipe means that a file which Git has to read is a named pipe.
+var ErrPipe = gitwork.ErrPipe
+
 // CheckGit says why the installed Git cannot serve worktrees and plans, if it cannot.
 func CheckGit(ctx context.Context) error { return gitwork.CheckVersion(ctx) }
 

@@ -17,12 +17,20 @@ func TestFilteredFilesAreInTheirWorkingForm(t *testing.T) {
 	w.user("echo draft >draft.sec")
 	task := must(w.tryWorktree(w.root, FromCheckout, Spec{}))
 	equal(t, "the worktree", "hello\ndraft\n", sh(t, task.Path, "git status --porcelain; head -1 x.sec; cat draft.sec"))
-	equal(t, "the branch", "qensg\n", w.user("git cat-file blob "+task.Branch+":draft.sec"))
+	equal(t, "its commit", "qensg\n", w.user("git cat-file blob "+task.BaseCommit+":draft.sec"))
 
 	sh(t, task.Path, "touch idle.sec; mv x.sec y.sec; echo task >>y.sec; echo new >new.sec")
 	w.user("{ echo user; cat x.sec; } >t; mv t x.sec")
 	equal(t, "applied", "new.sec x.sec y.sec", changedPaths(w.apply(task).Files))
 	equal(t, "the checkout", "user\nhello\n"+nineLines+"task\nnew\n", w.user("cat y.sec new.sec"))
+}
+
+func TestEvidenceInTheCheckoutShowsTheWorkingForm(t *testing.T) {
+	w := newWorld(t)
+	w.user(withCipher)
+	before, measured := w.measure("r", w.root, "touch -t 203001010000 idle.sec; echo more >>x.sec")
+	equal(t, "changes", []FileChange{{Path: "x.sec", Added: 1}}, measured.Files)
+	says(t, must(w.Diff(t.Context(), before, measured.After)), "\n+more\n")
 }
 
 func TestFilterThatAnAgentCouldHaveSetUpIsNamedAndNotRun(t *testing.T) {

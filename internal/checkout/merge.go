@@ -3,6 +3,7 @@ package checkout
 import (
 	"context"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -43,9 +44,13 @@ const (
 		"and changed on the other.\nLeave it as it should be, then delete this file.\n"
 )
 
+// movedAside is how Git names a file whose place the other side has made a folder.
+var movedAside = regexp.MustCompile(`~(` + gitwork.TaskSide + `|` + gitwork.IncomingSide + `)(_\d+)?$`)
+
 // HowToSettle tells an agent what to do with the conflicts that a sync has left.
 const HowToSettle = "Keep the intent of both sides and remove the conflict markers. A file named " + flagPrefix +
-	"NAME holds the other side's version of NAME, or says what happened to it: settle NAME, then delete that file."
+	"NAME holds the other side's version of NAME, or says what happened to it: settle NAME, then delete that file. " +
+	"A file named NAME~dshmcp-SIDE was moved aside for a folder: give it a proper name, or delete it."
 
 // Markers lists the files in which a sync's conflicts are still unsettled, of those that differ between two trees.
 func (r *Repository) Markers(ctx context.Context, base, tree string) ([]string, error) {
@@ -56,7 +61,7 @@ func (r *Repository) Markers(ctx context.Context, base, tree string) ([]string, 
 		}
 		marked, err := view.EditsMatching(ctx, base, tree, markerPattern)
 		unsettled := slices.DeleteFunc(edits, func(edit gitwork.Edit) bool {
-			isFlag := strings.HasPrefix(path.Base(edit.Name), flagPrefix)
+			isFlag := strings.HasPrefix(path.Base(edit.Name), flagPrefix) || movedAside.MatchString(edit.Name)
 			return !edit.New.Exists() || !isFlag && !slices.Contains(marked, edit)
 		})
 		return gitwork.Names(unsettled), err

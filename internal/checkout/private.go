@@ -26,7 +26,7 @@ func (r *Repository) KeepPlan(ctx context.Context, planID, start, head string) (
 		}
 	}
 	if !isPrivate {
-		return r.folder.SetRef(ctx, PlanRef(planID), head)
+		return r.folder.SetOwnRef(ctx, PlanRef(planID), head)
 	}
 	unlock, err := r.folder.Lock(ctx)
 	if err != nil {
@@ -46,7 +46,7 @@ func (r *Repository) DropPlan(ctx context.Context, planID string) error {
 		return err
 	}
 	defer unlock()
-	return errors.Join(r.folder.DropAnchor(planID), r.folder.SetRef(ctx, PlanRef(planID), ""))
+	return errors.Join(r.folder.DropAnchor(planID), r.folder.SetOwnRef(ctx, PlanRef(planID), ""))
 }
 
 // branchFor is empty for a worktree that is to be detached. A plan's are, since its head holds their commits.
@@ -109,7 +109,7 @@ func (r *Repository) HidePlan(ctx context.Context, planID, start, head string) e
 	if err := r.KeepPlan(ctx, planID, start, head); err != nil || !r.IsPrivatePlan(planID) {
 		return err
 	}
-	return r.folder.SetRef(ctx, PlanRef(planID), "")
+	return r.folder.SetOwnRef(ctx, PlanRef(planID), "")
 }
 
 // HideBranch takes the branch away from a stored worktree that began at a snapshot. It is safe to repeat.

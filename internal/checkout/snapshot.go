@@ -3,6 +3,7 @@ package checkout
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -26,7 +27,7 @@ func (m *Manager) snapshot(ctx context.Context, owner string, place Place, befor
 	defer source.Close()
 	state, err := source.recordEvidence(ctx, before)
 	// Git gives up on a file that another task removes or shortens under it.
-	for retries := 2; retries > 0 && err != nil && ctx.Err() == nil; retries-- {
+	for retries := 2; retries > 0 && err != nil && ctx.Err() == nil && !errors.Is(err, ErrPipe); retries-- {
 		state, err = source.recordEvidence(ctx, before)
 	}
 	if err != nil {

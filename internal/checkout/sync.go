@@ -67,7 +67,7 @@ func (o *openWorktree) moveOnto(ctx context.Context, view *gitwork.View, tree, b
 	if err != nil {
 		return err
 	}
-	last.Tree, last.Synced = base, base
+	last.Tree, last.Synced, last.Joined = base, base, tree
 	return o.rewriteTo(ctx, view, tree, map[string]applied{o.Name(): last})
 }
 

@@ -36,7 +36,9 @@ func OwnToolchain() Toolchain {
 // Sandbox is what DSH's commands have.
 type Sandbox struct {
 	// Layers is true if a folder can be shown to them as an overlay on another.
-	Layers    bool
+	Layers bool
+	// Freezes is true if single files can be made read-only for them.
+	Freezes   bool
 	Toolchain Toolchain
 }
 

@@ -49,3 +49,8 @@ func (r *Repository) Without(ctx context.Context, before, after, tree string) (s
 	})
 	return r.Revert(ctx, reverted.Tree, edits, nil)
 }
+
+// Files lists the checkout's tracked and new files, from its root.
+func (r *Repository) Files(ctx context.Context) ([]string, error) {
+	return r.listFiles(func(view *gitwork.View) ([]string, error) { return view.Files(ctx, nil) })
+}

@@ -171,6 +171,8 @@ type applied struct {
 	Applies int
 	// Synced is the tree of the last sync.
 	Synced string `json:",omitempty"`
+	// Joined is what that sync left in the worktree.
+	Joined string `json:",omitempty"`
 }
 
 func (m *Manager) lastApplied(key string) (last applied, err error) {

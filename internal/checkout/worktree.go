@@ -263,6 +263,11 @@ func (o *openWorktree) workView(ctx context.Context) (*gitwork.View, error) {
 		return view, err
 	}
 	edits, err := view.Edits(ctx, o.BaseCommit, last.Tree)
+	if err == nil && last.Joined != "" {
+		var own []gitwork.Edit
+		own, err = view.Edits(ctx, last.Synced, last.Joined)
+		edits = append(slices.DeleteFunc(own, func(edit gitwork.Edit) bool { return edit.Old.Exists() }), edits...)
+	}
 	if err == nil {
 		err = view.Set(ctx, newEntries(edits))
 	}

@@ -41,17 +41,17 @@ type Plan struct {
 	// The rest is set once it has ended.
 	TestsChanged []TestsChanged `json:"testsChanged,omitempty"`
 	// MoreTestsChanged counts those that are not listed; dsh_read has them all.
-	MoreTestsChanged int             `json:"moreTestsChanged,omitempty"`
+	MoreTestsChanged int `json:"moreTestsChanged,omitempty"`
 	// Artifacts and Unchanged are the first few, and the counts after them are of the rest.
-	Artifacts     []Artifacts `json:"artifacts,omitempty"`
-	MoreArtifacts int `json:"moreArtifacts,omitempty"`
-	Unchanged     []Unchanged `json:"unchanged,omitempty"`
-	MoreUnchanged int `json:"moreUnchanged,omitempty"`
-	Check            *PlanCheck      `json:"check,omitempty"`
-	Changes          *Changes        `json:"changes,omitempty"`
-	Usage            *logtail.Tokens `json:"usage,omitempty"`
-	SubagentUsage    logtail.Tokens  `json:"subagentUsage,omitzero"`
-	Results          []Result        `json:"results,omitempty"`
+	Artifacts     []Artifacts     `json:"artifacts,omitempty"`
+	MoreArtifacts int             `json:"moreArtifacts,omitempty"`
+	Unchanged     []Unchanged     `json:"unchanged,omitempty"`
+	MoreUnchanged int             `json:"moreUnchanged,omitempty"`
+	Check         *PlanCheck      `json:"check,omitempty"`
+	Changes       *Changes        `json:"changes,omitempty"`
+	Usage         *logtail.Tokens `json:"usage,omitempty"`
+	SubagentUsage logtail.Tokens  `json:"subagentUsage,omitzero"`
+	Results       []Result        `json:"results,omitempty"`
 	// ResultsToRead counts the results when they do not fit; dsh_read has them.
 	ResultsToRead int `json:"resultsToRead,omitempty"`
 }
@@ -120,7 +120,7 @@ type PlanRow struct {
 	Output       string          `json:"output,omitempty"`
 	Result       json.RawMessage `json:"result,omitempty"`
 	TestsChanged []string        `json:"testsChanged,omitempty"`
-	Artifacts *Artifacts `json:"artifacts,omitempty"`
+	Artifacts    *Artifacts      `json:"artifacts,omitempty"`
 }
 
 // ClipStart is Clip for a text whose end matters.

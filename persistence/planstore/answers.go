@@ -22,6 +22,25 @@ func (s *Store) SaveAnswer(ctx context.Context, planID string, position int, ans
 		planID, position, answer.Output, answer.Result)
 }
 
+// SetAnswerAside keeps a task's answer from being lost to its reply to a question of ours.
+func (s *Store) SetAnswerAside(ctx context.Context, planID string, position int) error {
+	return s.db.Exec(ctx, database.Unsynced,
+		`UPDATE plan_answers SET set_aside = output WHERE plan_id = ? AND position = ?`, planID, position)
+}
+
+// RestoreAnswer brings back the answer that was set aside, if there is one.
+func (s *Store) RestoreAnswer(ctx context.Context, planID string, position int) error {
+	return s.db.Exec(ctx, database.Unsynced,
+		`UPDATE plan_answers SET output = set_aside WHERE plan_id = ? AND position = ? AND set_aside != ''`, planID, position)
+}
+
+// Unchanged returns the tasks that completed with no change, each with the start of its answer.
+func (s *Store) Unchanged(ctx context.Context, planID string) ([]Row, error) {
+	return database.Query(ctx, s.db, (*Row).columns, `SELECT state, substr(coalesce(output, ''), 1, 400), ''
+		FROM plan_tasks LEFT JOIN plan_answers USING (plan_id, position)
+		WHERE plan_id = ? AND status = 'completed' AND state ->> 'unchanged' ORDER BY position`, planID)
+}
+
 // Answer is empty for a task that has given none.
 func (s *Store) Answer(ctx context.Context, planID string, position int) (Answer, error) {
 	columns := func(a *Answer) []any { return []any{&a.Output, &a.Result} }

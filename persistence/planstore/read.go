@@ -100,6 +100,30 @@ func (s *Store) OwnerOf(ctx context.Context, sessionID string) (planID string, s
 	return found[0].planID, found[0].status, err
 }
 
+// Verdict is how a task stands in its plan, and why.
+type Verdict struct {
+	Status schedule.Status
+	Reason string
+}
+
+// VerdictOn is for a session that a plan has made. Until the plan has stored it as a task's, it is running.
+func (s *Store) VerdictOn(ctx context.Context, planID, sessionID string) (Verdict, error) {
+	columns := func(v *Verdict) []any { return []any{&v.Status, &v.Reason} }
+	found, err := database.Query(ctx, s.db, columns, `SELECT status, coalesce(state ->> '$.fault.reason', '')
+			FROM plan_tasks WHERE session_id != '' AND session_id = ?2
+		UNION ALL SELECT 'running', '' FROM plans WHERE plan_id = ?1 AND NOT `+IsOver+` LIMIT 1`, planID, sessionID)
+	if len(found) == 0 {
+		return Verdict{}, err
+	}
+	return found[0], err
+}
+
+// WithArtifacts returns the completed tasks that left ignored files.
+func (s *Store) WithArtifacts(ctx context.Context, planID string) ([]schedule.Task, error) {
+	return database.Query(ctx, s.db, taskColumns, `SELECT state FROM plan_tasks
+		WHERE plan_id = ? AND status = 'completed' AND state ->> 'artifacts' IS NOT NULL ORDER BY position`, planID)
+}
+
 // maxCalling bounds the tasks of one plan that a wait follows.
 const maxCalling = 200
 

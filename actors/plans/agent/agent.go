@@ -50,6 +50,8 @@ type Sessions struct {
 	Tasks  Tasks
 	Models Models
 	Store  *persistence.Store
+	// MaxRunning gives the present setting.
+	MaxRunning func() int
 }
 
 // NoSandbox is the plugin's refusal to run a command unconfined.
@@ -80,7 +82,7 @@ func (s *Sessions) Probe(ctx context.Context) error {
 
 // CountDelegated counts the tasks of no plan that are at work.
 func (s *Sessions) CountDelegated(ctx context.Context) (int, error) {
-	return s.Tasks.Plugin().CountDelegated(ctx)
+	return s.Tasks.Plugin().CountDelegated(ctx, s.MaxRunning())
 }
 
 // SettingOf is what the commands of some work have in the sandbox. It holds no secret.
@@ -88,6 +90,7 @@ func SettingOf(a assignment) bridge.Setting {
 	env, _ := a.Terms.SplitVariables()
 	setting := bridge.Setting{PlanID: a.PlanID, Scratch: a.PlanID, Env: env, Toolchain: a.Terms.Toolchain}
 	if a.Position != schedule.OfPlan {
+		setting.Frozen = a.Task.Frozen
 		setting.Scratch = path.Join(a.PlanID, strconv.Itoa(a.Position))
 		setting.Env[plan.ItemVariable] = a.Task.Item
 	}

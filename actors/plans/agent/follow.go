@@ -12,6 +12,7 @@ import (
 	"dshmcp/actors/command"
 	"dshmcp/actors/news"
 	"dshmcp/actors/status"
+	"dshmcp/internal/base/stall"
 	"dshmcp/internal/plan/schedule"
 )
 
@@ -22,6 +23,8 @@ const (
 	leftoverPatience = 10 * time.Minute
 	// unknownPatience is how long a request's log may be unreadable before its task is given up.
 	unknownPatience = 2 * time.Minute
+	// loadingPatience is how long a DSH that is otherwise well may refuse to load a session.
+	loadingPatience = 5 * time.Minute
 	// evidencePatience is how long a quiet task waits for its request's changes to be measured.
 	evidencePatience = 30 * time.Second
 	// actionInterval is the least time between two probes of an absent DSH, or two stops of leftover jobs.
@@ -48,21 +51,25 @@ type following struct {
 	// life is the last sign of life, which was first seen at lifeAt.
 	life   [2]int64
 	lifeAt time.Time
-	// unknownSince and quietSince are zero while the request is not so.
-	unknownSince, quietSince time.Time
-	actedAt                  time.Time
+	// unknownSince, unloadedSince and quietSince are zero while the request is not so.
+	unknownSince, unloadedSince, quietSince time.Time
+	// loaded ends the watch on a session that DSH has yet to load.
+	loaded  func()
+	actedAt time.Time
 }
 
 func (f *following) untilQuiet(ctx context.Context, sessionID string) (*actors.Snapshot, actors.Request, error) {
 	f.actedAt = time.Now()
+	defer f.watchLoading(ctx, actors.Request{})
 	for {
 		var next move
 		var request actors.Request
 		var missing error
 		snapshots, err := f.sessions.Tasks.Observe(ctx, []string{sessionID}, func(clock *alarm.Alarm, all []*actors.Snapshot) bool {
-			request, missing = all[0].News().Find(f.requestID, nil)
+			request, missing = all[0].AsLogged().News().Find(f.requestID, nil)
 			if missing == nil {
-				next = f.look(clock, all[0], request)
+				f.watchLoading(ctx, request)
+				next = f.look(clock, all[0].AsLogged(), request)
 			}
 			return missing != nil || next != keepWatching
 		})
@@ -75,12 +82,23 @@ func (f *following) untilQuiet(ctx context.Context, sessionID string) (*actors.S
 		case stopLeftovers:
 			_, err = f.sessions.Tasks.Cancel(ctx, command.Cancel{SessionID: sessionID, OnlyRequest: f.requestID})
 		default:
-			return snapshots[0], request, nil
+			return snapshots[0].AsLogged(), request, nil
 		}
 		if err != nil {
 			return nil, request, err
 		}
 		f.actedAt = time.Now()
+	}
+}
+
+// watchLoading gives the plan's caller the reason if DSH does not load the session soon.
+func (f *following) watchLoading(ctx context.Context, request actors.Request) {
+	switch {
+	case request.HostDown && f.loaded == nil:
+		f.loaded = stall.Watch(ctx, "loading its session ("+request.Reason+")")
+	case !request.HostDown && f.loaded != nil:
+		f.loaded()
+		f.loaded = nil
 	}
 }
 
@@ -95,12 +113,15 @@ func (f *following) look(clock *alarm.Alarm, snapshot *actors.Snapshot, request 
 	isUnreadable := request.Status == status.Unknown && !request.HostDown
 	f.quietSince = since(f.quietSince, isQuiet, clock.Now)
 	f.unknownSince = since(f.unknownSince, isUnreadable, clock.Now)
+	f.unloadedSince = since(f.unloadedSince, request.HostDown, clock.Now)
 	f.report(clock, snapshot, request)
 	mayAct := f.actedAt.Add(actionInterval)
 	leftoversEnd := time.UnixMilli(request.EndedAt).Add(leftoverPatience)
 	switch {
 	case request.Lapsed, isUnreadable && isDue(f.unknownSince.Add(unknownPatience)):
 		return finish
+	case request.HostDown && isDue(f.unloadedSince.Add(loadingPatience)):
+		return finish // Were DSH itself away, a probe would have ended this watch.
 	case isQuiet && (!awaitsEvidence(request) || isDue(f.quietSince.Add(evidencePatience))):
 		return finish
 	case (request.HostDown || quietness == actors.NotHeard) && isDue(mayAct):

@@ -66,6 +66,7 @@ func (s *Sessions) stop(ctx context.Context, sessionID string) (*actors.Snapshot
 		if err != nil {
 			return nil, err
 		}
+		snapshot = snapshot.AsLogged()
 		quietness, _ := snapshot.Quiet()
 		current, found := snapshot.Current()
 		hopeless := cancels > 0 && (!found || current.Status == status.Unknown && !current.HostDown)
@@ -88,7 +89,7 @@ func (s *Sessions) awaitQuiet(ctx context.Context, sessionID string, patient boo
 	bounded, cancel := context.WithTimeout(ctx, actionInterval)
 	defer cancel()
 	isEnough := func(_ *alarm.Alarm, all []*actors.Snapshot) bool {
-		quietness, _ := all[0].Quiet()
+		quietness, _ := all[0].AsLogged().Quiet()
 		return quietness == actors.Quiet || quietness == actors.Busy && !patient
 	}
 	snapshots, err := s.Tasks.Observe(bounded, []string{sessionID}, isEnough)

@@ -19,6 +19,7 @@ const (
 	maxNeedsShown = 200
 
 	answerAgain = "Then give your whole final answer again: only the last one is kept."
+	mayGiveUp   = "If the task or its checks cannot honestly be met, the right answer is the give_up tool."
 )
 
 // promptFor is the text of a task's round.
@@ -30,6 +31,11 @@ func (s *Sessions) promptFor(ctx context.Context, a assignment, task plan.Task) 
 	case schedule.CarryOn:
 		return "Your work was cut off, through no fault of yours. Look at how far it got, and finish the task. " +
 			"Do not repeat what is done. " + answerAgain, nil
+	case schedule.Slip:
+		return "Your turn ended early: " + a.Task.LastSlip + ". Carry on from there, and finish the task. " + answerAgain, nil
+	case schedule.Ask:
+		return "You have changed no file. If the task needs a change, make it now. If it cannot be done, call give_up. " +
+			"If nothing was needed, say why in one sentence.", nil
 	}
 	return repairPrompt(a), nil
 }
@@ -73,7 +79,7 @@ func conditions(a assignment, task plan.Task) string {
 	if task.OutputSchema != nil {
 		lines = append(lines, "As your last step, hand in your result with the submit_result tool.")
 	}
-	return strings.Join(lines, "\n")
+	return strings.Join(append(lines, mayGiveUp), "\n")
 }
 
 // answersOfNeeds gives one JSON line for each need, so that no answer can pose as more of the prompt.
@@ -127,5 +133,5 @@ func repairPrompt(a assignment) string {
 			strings.ReplaceAll(fault.Tail, "\n", "\n> ")
 	}
 	return paragraphs("The task is not accepted yet: "+fault.Reason+".",
-		moved, conflicts, output, "Mend that. "+answerAgain)
+		moved, conflicts, output, "Mend that. "+answerAgain+" "+mayGiveUp)
 }

@@ -4,30 +4,17 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"dshmcp/actors"
 	"dshmcp/actors/command"
-	"dshmcp/actors/status"
 	"dshmcp/internal/dsh/bridge"
 	"dshmcp/internal/plan"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/internal/reply"
-	"dshmcp/logtail"
 	"dshmcp/persistence"
 	"dshmcp/persistence/planstore"
 )
-
-// maxOutputBytes bounds the copy of an answer that a plan keeps. The task's own log has all of it.
-const maxOutputBytes = 64 << 10
-
-// pausingCodes are DSH's codes for failures that would end every task alike. The last
-// three arrive here only after the plugin has tried to ride them out.
-var pausingCodes = []string{
-	"AUTH", "MISSING_CREDENTIAL", "INVALID_CREDENTIAL", "ACCOUNT_SIGN_IN_REQUIRED", "ACCOUNT_TOKEN_INVALID",
-	"QUOTA", "ACCOUNT_QUOTA", "RATE_LIMIT", "TRANSPORT", "TIMEOUT",
-}
 
 // keyOf is the idempotency key of a round's prompt, so that two supervisors or a replay send it once.
 func keyOf(a assignment) string {
@@ -134,94 +121,9 @@ func applyBudgets(delegation *command.Delegation, a assignment, task plan.Task) 
 	return ""
 }
 
-// conclude stores what a round has left, and turns its outcome into an event.
-func (s *Sessions) conclude(
-	ctx context.Context, a assignment, snapshot *actors.Snapshot, request actors.Request,
-	progress func(schedule.Progressed),
-) (schedule.Event, error) {
-	view := lastWord(request.View)
-	if err := s.saveUsage(ctx, a, snapshot); err != nil {
-		return nil, err
-	}
-	if view.Text != "" {
-		answer := planstore.Answer{Output: reply.Clip(view.Text, maxOutputBytes)}
-		if err := s.Store.Plans().SaveAnswer(ctx, a.PlanID, a.Task.Position, answer); err != nil {
-			return nil, err
-		}
-	}
-	if view.Status == status.Completed {
-		return schedule.Quiet{Tokens: tokensOf(snapshot), Presented: presentedIn(snapshot)}, nil
-	}
-	progress(schedule.Progressed{SessionID: snapshot.Task.SessionID, Tokens: tokensOf(snapshot)})
-	switch {
-	case view.Status == status.Interrupted:
-		heard, err := reachedModel(snapshot.Task.LogPath, request.Record.ID)
-		return schedule.CutOff{Unheard: !heard}, err
-	case view.Status == status.Cancelled && view.Turn == 0 && view.TerminationReason != "deadline":
-		return schedule.CutOff{Unheard: true}, nil // DSH empties its queues when it shuts down
-	case pauses(view.Error):
-		return schedule.CutOff{Pause: "the provider refuses requests: " + describe(view.Error)}, nil
-	}
-	fault := schedule.Fault{Reason: whyEnded(view)}
-	return schedule.Broke{Fault: fault, Cancelled: view.Status == status.Cancelled}, nil
-}
-
-// lastWord is the request's outcome, unless one of its background jobs woke the agent afterwards.
-func lastWord(view status.View) status.View {
-	last := view
-	for _, followUp := range view.FollowUps {
-		// A cancelled one was stopped with the tasks that had had their time.
-		if view.Status == status.Completed && followUp.Status != status.Cancelled {
-			followUp.Text = cmp.Or(followUp.Text, last.Text)
-			last = followUp
-		}
-	}
-	return last
-}
-
-func pauses(failure *logtail.Failure) bool {
-	return failure != nil && slices.Contains(pausingCodes, failure.Code)
-}
-
-func describe(failure *logtail.Failure) string {
-	return reply.Clip(failure.Code, 60) + ": " + reply.Clip(failure.Message, 400)
-}
-
-func whyEnded(view status.View) string {
-	why := "its request is " + string(view.Status)
-	switch {
-	case view.Error != nil:
-		return why + ": " + describe(view.Error)
-	case view.Reason != "" || view.TerminationReason != "":
-		return why + ": " + reply.Clip(cmp.Or(view.Reason, view.TerminationReason), 400)
-	}
-	return why
-}
-
-// reachedModel reports whether a prompt entered the conversation. DSH writes that down before it calls
-// the model, so one that a crash took between the queue and there has had no effect.
-func reachedModel(logPath, requestID string) (reached bool, err error) {
-	_, err = logtail.Scan(logPath, logtail.Brief, func(event logtail.Event) {
-		message, isMessage := event.Data.(logtail.Message)
-		reached = reached || isMessage && message.PromptID() == requestID
-	})
-	if reached {
-		return true, nil
-	}
-	return false, err
-}
-
-func presentedIn(snapshot *actors.Snapshot) (files []string) {
-	for _, request := range snapshot.Requests {
-		for _, file := range request.Deliverables {
-			files = append(files, file.Path)
-		}
-	}
-	return files
-}
-
+// tokensOf counts all that a request's budget does.
 func tokensOf(snapshot *actors.Snapshot) int64 {
-	return snapshot.Usage.Total + snapshot.SubagentUsage.Total
+	return snapshot.Usage.Total + snapshot.SubagentUsage.Total + snapshot.CompactionTokens
 }
 
 func (s *Sessions) saveUsage(ctx context.Context, a assignment, snapshot *actors.Snapshot) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"dshmcp/actors/plans"
 	"dshmcp/internal/checkout"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/persistence/planstore"
@@ -38,6 +39,9 @@ func (b *bench) check(commit string, use lockUse, command shellCommand) steps {
 				err = try.Store.AddCheckCounts(ctx, try.a.PlanID, planstore.CheckCounts{Runs: 1})
 			}
 		}
+		if fault != nil && try.Git.IsDeleted(*b.worktree) {
+			fault, err = nil, plans.MachineFault{Cause: errors.New("the folder of the plan's check was deleted")}
+		}
 		if err != nil {
 			// A command that was cut off may still be writing there.
 			err = errors.Join(err, b.remove(ctx, try.Git))
@@ -49,6 +53,11 @@ func (b *bench) check(commit string, use lockUse, command shellCommand) steps {
 const plansCheck = "the plan's check"
 
 func (b *bench) layOut(ctx context.Context, try attempt, commit string) error {
+	if b.worktree != nil && try.Git.IsDeleted(*b.worktree) {
+		if err := b.remove(ctx, try.Git); err != nil {
+			return err
+		}
+	}
 	if b.worktree != nil {
 		return try.Git.Reset(ctx, *b.worktree, commit, try.a.Start, suppliesOf(try.a))
 	}

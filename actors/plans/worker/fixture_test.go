@@ -50,6 +50,8 @@ type world struct {
 	held   *planstore.Held
 	// heads are those that the plan has moved to.
 	heads []string
+	// refusals are the errors after which work was tried again.
+	refusals []error
 
 	mu sync.Mutex
 	// crashes reports whether the supervisor dies just after a command has run.
@@ -138,6 +140,8 @@ func (w *world) doAll() {
 		switch {
 		case errors.Is(errs[i], errCrash):
 			w.worker = New(w.parts)
+		case errs[i] != nil && strings.Contains(errs[i].Error(), "is gone") && len(w.refusals) == 0:
+			w.refusals = append(w.refusals, errs[i])
 		case errs[i] != nil:
 			w.t.Fatalf("%+v: %v", work, errs[i])
 		default:

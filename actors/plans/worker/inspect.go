@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"dshmcp/internal/base/brief"
 	"dshmcp/internal/checkout"
@@ -47,6 +48,10 @@ func (try attempt) inspect(ctx context.Context) (found inspection, err error) {
 	subfolder, _ := filepath.Rel(repository.Root(), try.a.Terms.Workspace)
 	found.subfolder = filepath.ToSlash(subfolder)
 	found.edits, err = repository.Edits(ctx, found.before, found.after)
+	// The agent could not write these, so the user has.
+	found.edits = slices.DeleteFunc(found.edits, func(edit checkout.Edit) bool {
+		return slices.Contains(try.a.Task.Frozen, filepath.Join(repository.Root(), edit.Name))
+	})
 	return found, err
 }
 
@@ -63,9 +68,6 @@ func (try attempt) inspectWorktree(ctx context.Context, repository *checkout.Rep
 	work, err := try.Git.Snapshot(ctx, worktree)
 	if err != nil {
 		return found, err
-	}
-	if len(work.Inner) > 0 {
-		found.LeftOut = "its changes in submodules or nested repositories are not merged, and stay in " + worktree.Path
 	}
 	found.files, found.Artifacts = work, work.Ignored
 	if found.before, err = treeOf(ctx, repository, task.Onto); err != nil {
@@ -111,12 +113,27 @@ func (try attempt) inspectWorkspace(ctx context.Context) (inspection, error) {
 	return inspection{before: before.Tree, after: measured.After.Tree}, nil
 }
 
+// innerFault is for work that no merge can hold, of which the rest must not land alone.
+func (i inspection) innerFault() *schedule.Fault {
+	if len(i.files.Inner) == 0 {
+		return nil
+	}
+	return &schedule.Fault{
+		Reason: "its changes in a submodule or a nested repository cannot be merged: " + brief.List(i.files.Inner),
+	}
+}
+
+// isProtected takes a name from the repository's root. A glob may start there, or at the workspace.
+func isProtected(protection plan.Protection, subfolder, name string) bool {
+	inWorkspace, _ := filepath.Rel(subfolder, name)
+	return protection.Covers(filepath.ToSlash(inWorkspace)) || protection.Covers(name)
+}
+
 func (i inspection) protectFault(a assignment) *schedule.Fault {
 	protection, _ := plan.NewProtection(a.Terms.Protect) // the plan was refused if a glob is bad
 	var touched []string
 	for _, edit := range i.edits {
-		inWorkspace, _ := filepath.Rel(i.subfolder, edit.Name)
-		if protection.Covers(filepath.ToSlash(inWorkspace)) || protection.Covers(edit.Name) {
+		if isProtected(protection, i.subfolder, edit.Name) {
 			touched = append(touched, edit.Name)
 		}
 	}

@@ -2,9 +2,11 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"dshmcp/internal/base/brief"
+	"dshmcp/internal/checkout"
 	"dshmcp/internal/plan"
 	"dshmcp/internal/plan/schedule"
 )
@@ -20,6 +22,9 @@ func (w *Worker) judge(ctx context.Context, a assignment) (schedule.Event, error
 		return nil, err
 	}
 	found, err := try.inspect(ctx)
+	if errors.Is(err, checkout.ErrPipe) && try.worktree != nil {
+		return schedule.Rejected{Fault: schedule.Fault{Reason: err.Error()}}, nil
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -37,13 +42,28 @@ func (w *Worker) judge(ctx context.Context, a assignment) (schedule.Event, error
 	if err != nil {
 		return nil, err
 	}
-	if fault := joinFaults(found.protectFault(a), shapeFault, checkFault); fault.Reason != "" {
+	if fault := joinFaults(found.protectFault(a), found.innerFault(), shapeFault, checkFault); fault.Reason != "" {
 		return schedule.Rejected{Fault: fault}, nil
+	}
+	hasResult := task.OutputSchema != nil || found.Tree != "" || len(found.Artifacts) > 0
+	if try.worktree != nil && !a.Group.ReadOnly && !hasResult {
+		return w.judgeUnchanged(ctx, a, task)
 	}
 	if holdsToEarlierTests(a, task) {
 		found.TestsChanged, err = w.testsThatFailAsTheyWere(ctx, a, task, found)
 	}
 	return found.Passed, err
+}
+
+// judgeUnchanged asks once, since a model that has given up often says so in words alone.
+func (w *Worker) judgeUnchanged(ctx context.Context, a assignment, task plan.Task) (schedule.Event, error) {
+	switch {
+	case task.Check == "" && !a.Task.Asked:
+		return schedule.Idle{}, w.Store.SetAnswerAside(ctx, a.PlanID, a.Task.Position)
+	case a.Task.Blocker != "":
+		return schedule.Broke{Fault: schedule.Fault{Reason: "it reported a blocker, and changed nothing: " + a.Task.Blocker}}, nil
+	}
+	return schedule.Passed{Unchanged: true}, w.Store.RestoreAnswer(ctx, a.PlanID, a.Task.Position)
 }
 
 // checkTask runs the task's own check. If the task has changed a manifest, its lock file is first brought up to date,

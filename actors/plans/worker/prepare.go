@@ -3,6 +3,8 @@ package worker
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 
 	"dshmcp/internal/checkout"
 	"dshmcp/internal/plan"
@@ -37,11 +39,41 @@ func (w *Worker) prepareWorkspace(ctx context.Context, a assignment) (schedule.E
 	state := w.Git.Capture(ctx, a.PlanID, checkout.Place{Workspace: a.Terms.Workspace})
 	switch {
 	case state.Failure == "":
-		return schedule.Prepared{Baseline: checkout.Encode(state)}, nil
+		frozen, err := w.filesToFreeze(ctx, a)
+		return schedule.Prepared{Baseline: checkout.Encode(state), Frozen: frozen}, err
 	case guardsWorkspace(a):
 		return nil, errors.New(state.Failure)
 	}
 	return schedule.Prepared{}, nil // The task's own outcome says that its changes were not measured.
+}
+
+// maxFrozen bounds the mounts of each command.
+const maxFrozen = 500
+
+// filesToFreeze lists the workspace's protected files, if the sandbox can make them read-only. Nothing else tells
+// an agent's edit there from the user's.
+func (w *Worker) filesToFreeze(ctx context.Context, a assignment) (frozen []string, err error) {
+	task, err := w.Store.Submitted(ctx, a.PlanID, a.Task.Group)
+	isConfined := task.Permissions == "" || task.Permissions == "workspace-write"
+	if err != nil || !guardsWorkspace(a) || !isConfined || !w.Git.AskSandbox(ctx, "").Freezes {
+		return nil, err
+	}
+	repository, err := w.Git.Open(ctx, a.Terms.Workspace)
+	if err != nil {
+		return nil, err
+	}
+	defer repository.Close()
+	names, err := repository.Files(ctx)
+	protection, _ := plan.NewProtection(a.Terms.Protect) // the plan was refused if a glob is bad
+	subfolder, _ := filepath.Rel(repository.Root(), a.Terms.Workspace)
+	for _, name := range names {
+		file := filepath.Join(repository.Root(), name)
+		info, statErr := os.Lstat(file)
+		if statErr == nil && info.Mode().IsRegular() && isProtected(protection, filepath.ToSlash(subfolder), name) {
+			frozen = append(frozen, file)
+		}
+	}
+	return frozen[:min(len(frozen), maxFrozen)], err
 }
 
 // prepareWorktree leaves nothing behind unless it succeeds. What a crash leaves goes when the plan closes.

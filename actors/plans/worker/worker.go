@@ -75,6 +75,9 @@ func (w *Worker) Do(ctx context.Context, a assignment, progress func(schedule.Pr
 		certain := errors.Is(err, bridge.ErrNoHost) || errors.As(err, new(agent.FailedProbe))
 		return nil, plans.HostFault{Cause: err, Certain: certain}
 	}
+	if err != nil && ctx.Err() == nil && w.isMachinesFault(ctx, a, err) {
+		return nil, plans.MachineFault{Cause: err}
+	}
 	return event, err
 }
 
@@ -82,6 +85,13 @@ func (w *Worker) Do(ctx context.Context, a assignment, progress func(schedule.Pr
 const gatherTime = time.Second
 
 func (w *Worker) do(ctx context.Context, a assignment, progress func(schedule.Progressed)) (schedule.Event, error) {
+	mayLackWork, err := w.reviveFolder(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	if mayLackWork && a.Kind == schedule.Judge {
+		return schedule.CutOff{}, nil
+	}
 	switch a.Kind {
 	case schedule.Open:
 		return w.open(ctx, a)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -52,7 +53,8 @@ func Lock(lock *flock.Flock) (taken bool, err error) {
 const maxLogBytes = 1 << 20
 
 // StartLogged is Start for a command whose warnings go to a log.
-func StartLogged(command []string, logPath string) error {
+// If it exits with an error while this process lives, failed is given the last line that it wrote.
+func StartLogged(command []string, logPath string, failed func(complaint string)) error {
 	flags := os.O_CREATE | os.O_WRONLY | os.O_APPEND
 	if info, err := os.Stat(logPath); err == nil && info.Size() > maxLogBytes {
 		flags |= os.O_TRUNC
@@ -67,8 +69,15 @@ func StartLogged(command []string, logPath string) error {
 		process.Dir, process.Stderr = RootOf(logPath), log
 		return process
 	})
-	if err == nil {
-		go func() { _ = process.Wait() }()
+	if err != nil {
+		return err
 	}
-	return err
+	go func() {
+		if process.Wait() != nil && process.ProcessState.Exited() {
+			written, _ := os.ReadFile(logPath)
+			text := strings.TrimSpace(string(written))
+			failed(text[strings.LastIndex(text, "\n")+1:])
+		}
+	}()
+	return nil
 }

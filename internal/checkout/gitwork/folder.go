@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"dshmcp/internal/base/stall"
 )
 
 // Folder is a working tree and the Git directory that describes it. Nothing reads the .git file in Root
@@ -92,12 +94,22 @@ func (f Folder) SetRef(ctx context.Context, ref, commit string) error {
 	return err
 }
 
+// SetOwnRef is SetRef for a reference that has one writer, so that a lock file on it was left by a killed Git.
+func (f Folder) SetOwnRef(ctx context.Context, ref, commit string) error {
+	err := f.SetRef(ctx, ref, commit)
+	if err != nil && os.Remove(filepath.Join(f.CommonDir(), ref+".lock")) == nil {
+		err = f.SetRef(ctx, ref, commit)
+	}
+	return err
+}
+
 // Lock takes turns with every other process that changes the repository's worktrees or files.
 // The empty lock file stays, as lock files must.
 func (f Folder) Lock(ctx context.Context) (unlock func(), err error) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
 	lock := flock.New(filepath.Join(f.CommonDir(), "dshmcp.flock"))
+	defer stall.Watch(ctx, "waiting for "+lock.Path())()
 	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
 		return nil, fmt.Errorf("lock %s: %w", lock.Path(), err)
 	}

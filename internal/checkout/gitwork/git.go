@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"dshmcp/internal/base/stall"
 )
 
 // ErrNotRepository means that no Git repository holds the folder, or that Git
@@ -71,6 +73,9 @@ func (g git) feed(ctx context.Context, input string, args ...string) (string, er
 
 // converse is feed with what the command wrote to standard error.
 func (g git) converse(ctx context.Context, input string, args ...string) (output, warnings string, err error) {
+	defer stall.Watch(ctx, "git "+args[0]+" in "+g.dir)()
+	ctx, stop := endOnPipe(ctx, g.dir)
+	defer stop()
 	var stdout, stderr bytes.Buffer
 	cmd := g.command(ctx, args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), &stdout, &stderr
@@ -83,7 +88,7 @@ func explain(ctx context.Context, verb string, err error, stderr *bytes.Buffer) 
 	case err == nil:
 		return nil
 	case ctx.Err() != nil:
-		return fmt.Errorf("git %s: %w", verb, ctx.Err())
+		return fmt.Errorf("git %s: %w", verb, context.Cause(ctx))
 	case errors.Is(err, exec.ErrNotFound):
 		return fmt.Errorf("%w: git is not installed or not on PATH", ErrNotRepository)
 	}

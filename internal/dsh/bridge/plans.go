@@ -25,6 +25,8 @@ type Setting struct {
 	Env       map[string]string `json:"env,omitempty"`
 	Secrets   map[string]string `json:"secrets,omitempty"`
 	Toolchain map[string]string `json:"toolchain,omitempty"`
+	// Frozen are files in the workspace that cannot be written.
+	Frozen []string `json:"frozen,omitempty"`
 }
 
 // CheckCall is a shell command to run in DSH's sandbox, able to write only in its worktree or else in Dir,
@@ -76,11 +78,12 @@ func (p Plugin) RunningChecks(ctx context.Context, planID string) ([]RunningChec
 }
 
 // CountDelegated counts the tasks of no plan that are at work, and not waiting for an answer.
-func (p Plugin) CountDelegated(ctx context.Context) (int, error) {
+// It also tells the plugin the setting maxRunning, unless that is 0.
+func (p Plugin) CountDelegated(ctx context.Context, maxRunning int) (int, error) {
 	type counted struct {
 		Count int `json:"count"`
 	}
-	reply, err := call[counted](ctx, p, "countDelegated", struct{}{})
+	reply, err := call[counted](ctx, p, "countDelegated", map[string]int{"maxRunning": maxRunning})
 	return reply.Count, err
 }
 
@@ -112,6 +115,15 @@ func (p Plugin) NextSubmission(ctx context.Context, sessionID string, verdict *V
 // Submitted returns the last result that submit_result took. It has no Value if there was none.
 func (p Plugin) Submitted(ctx context.Context, sessionID string) (Submission, error) {
 	return call[Submission](ctx, p, "submitted", planTaskCall{SessionID: sessionID})
+}
+
+// GaveUp returns the reason that an agent gave to give_up, or "".
+func (p Plugin) GaveUp(ctx context.Context, sessionID string) (string, error) {
+	type ending struct {
+		Reason string `json:"reason"`
+	}
+	found, err := call[ending](ctx, p, "gaveUp", planTaskCall{SessionID: sessionID})
+	return found.Reason, err
 }
 
 // Retire unloads a session, and may archive it. One that is at work again is left alone, and idle is false.

@@ -11,6 +11,8 @@ func (p Plugin) TidyWorkspaces(ctx context.Context) error {
 type SandboxTraits struct {
 	// Layers is true if the sandbox can make overlays there.
 	Layers bool `json:"layers"`
+	// Freezes is true if commands are confined by default, in a sandbox that can make single files read-only.
+	Freezes bool `json:"freezes"`
 	// Toolchain has DSH's own PATH, and the Python environment that was active when it started.
 	Toolchain map[string]string `json:"toolchain"`
 }

@@ -217,6 +217,7 @@ func (p *Plan) reopen() {
 		p.Status = Running
 		p.Step++
 	}
+	p.WasHalted = p.WasHalted || p.Halt.Reason != ""
 	p.Halt, p.Closed, p.EndedAt = Fault{}, false, 0
 	for _, task := range p.Tasks {
 		heldAgain := task.Status == Queued && task.Round == 0 && p.needs.unmet[task.Group] > 0

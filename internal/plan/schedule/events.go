@@ -21,6 +21,7 @@ type (
 		Worktree, Baseline string
 		// Conflicts are the files in which a sync has left markers.
 		Conflicts []string
+		Frozen    []string
 	}
 	// Progressed says how a Run stands, and does not end it.
 	Progressed struct {
@@ -38,19 +39,30 @@ type (
 	Quiet struct {
 		Tokens    int64
 		Presented []string
+		// Blocker is the agent's last report, if that was one.
+		Blocker string
 	}
+	// Slipped ends a Run in which the model made a mistake of form, and says which.
+	Slipped struct{ Reason string }
 	// CutOff ends a Run that is not at fault: DSH died under it or, with Pause, the provider refuses all work.
+	// It also ends a Judge that finds the task's folder deleted.
 	CutOff struct {
 		Pause string
+		// MayPass is set when the provider may well serve the next request.
+		MayPass bool
 		// Unheard is set when the prompt never reached the model, so that "carry on" would mean nothing.
 		Unheard bool
 	}
 	// Passed ends a Judge. Tree is empty when there is nothing to merge.
 	Passed struct {
-		Tree, LeftOut string
-		TestsChanged  []string
-		Artifacts     []string
+		Tree string
+		// Unchanged is set when the task could have changed files, and has nothing to show.
+		Unchanged    bool
+		TestsChanged []string
+		Artifacts    []string
 	}
+	// Idle ends a Judge that finds no sign that the task was done.
+	Idle struct{}
 	// Rejected ends a Judge with a fault that the agent may mend.
 	Rejected struct{ Fault }
 	// Broke ends any Work with a fault that no repair can mend.
@@ -78,6 +90,8 @@ func (NeedsSetup) event() {}
 func (Prepared) event()   {}
 func (Progressed) event() {}
 func (Quiet) event()      {}
+func (Slipped) event()    {}
+func (Idle) event()       {}
 func (CutOff) event()     {}
 func (Passed) event()     {}
 func (Rejected) event()   {}
@@ -142,15 +156,20 @@ func (p *Plan) applyToTask(task *Task, event Event) {
 	switch event := event.(type) {
 	case Prepared:
 		task.Worktree, task.Baseline, task.Fault.Files = event.Worktree, event.Baseline, event.Conflicts
-		task.Unprepared = false
+		task.Frozen, task.Unprepared = event.Frozen, false
 	case Quiet:
-		task.Presented = event.Presented
+		task.Presented, task.Blocker = event.Presented, event.Blocker
 		p.move(task, Checking)
 		p.spend(task, event.Tokens)
 	case CutOff:
 		p.cutOff(task, event)
+	case Slipped:
+		p.slipped(task, event.Reason)
+	case Idle:
+		task.Asked = true
+		p.prompt(task, Ask)
 	case Passed:
-		task.LeftOut, task.TestsChanged, task.Artifacts = event.LeftOut, event.TestsChanged, event.Artifacts
+		task.Unchanged, task.TestsChanged, task.Artifacts = event.Unchanged, event.TestsChanged, event.Artifacts
 		p.passed(task, event.Tree)
 	case Rejected:
 		p.sendBack(task, Mend, event.Fault)
@@ -211,9 +230,12 @@ func (p *Plan) passed(task *Task, tree string) {
 }
 
 func (p *Plan) cutOff(task *Task, cut CutOff) {
-	if cut.Pause == "" {
+	switch {
+	case cut.Pause == "":
 		task.Restarts++
-	} else if p.Pause == "" {
+	case cut.MayPass && task.Hiccups < maxHiccups:
+		task.Hiccups++
+	case p.Pause == "":
 		p.Pause = cut.Pause
 		p.News++
 	}
@@ -221,9 +243,30 @@ func (p *Plan) cutOff(task *Task, cut CutOff) {
 		p.giveUp(task, Failed, Fault{Reason: fmt.Sprintf("DSH stopped %d times while it ran", task.Restarts)})
 		return
 	}
-	if !cut.Unheard {
-		task.Cause = CarryOn
+	if cut.Unheard {
+		p.prompt(task, task.Cause)
+	} else {
+		p.prompt(task, CarryOn)
 	}
+}
+
+func (p *Plan) slipped(task *Task, reason string) {
+	task.Slips++
+	task.LastSlip = reason
+	if task.Slips > MaxSlips {
+		p.giveUp(task, Failed, Fault{Reason: fmt.Sprintf("the model slipped %d times; the last time, %s", task.Slips, reason)})
+		return
+	}
+	p.prompt(task, Slip)
+}
+
+// prompt queues one more round that is no repair. Under a halt it could never start.
+func (p *Plan) prompt(task *Task, cause Cause) {
+	if p.Halt.Reason != "" {
+		p.giveUp(task, Cancelled, Fault{Reason: p.Halt.Reason})
+		return
+	}
+	task.Cause = cause
 	p.move(task, Queued)
 }
 

@@ -158,7 +158,7 @@ func (w *graphWalk) name(name string) (depth int, err error) {
 		return known, nil
 	}
 	if start := slices.Index(w.path, name); start >= 0 {
-		return 0, fmt.Errorf("the needs form a cycle: %s needs %s", strings.Join(w.path[start:], " needs "), name)
+		return 0, fmt.Errorf("the needs form a cycle: %.2000s needs %s", strings.Join(w.path[start:], " needs "), name)
 	}
 	if len(w.path) > plan.MaxDepth {
 		return 0, tooDeep(w.path[0])

@@ -48,6 +48,10 @@ const (
 	Mend Cause = "mend"
 	// Clash follows a fault that another task's merge caused. It has a bound of its own.
 	Clash Cause = "clash"
+	// Slip follows a turn that a slip of the model ended. It has a bound of its own.
+	Slip Cause = "slip"
+	// Ask is the one question to a task that changed nothing.
+	Ask Cause = "ask"
 )
 
 const (
@@ -55,6 +59,10 @@ const (
 	MaxClashes = 10
 	// MaxRestarts bounds how often one task carries on after DSH died under it, since the task may be the cause.
 	MaxRestarts = 25
+	// MaxSlips bounds how often one task is told to carry on after a slip of the model.
+	MaxSlips = 6
+	// maxHiccups is how often one task carries on after an error of the provider, before the plan pauses for it.
+	maxHiccups = 3
 	// maxGatherings bounds how long tasks that are ready wait for others.
 	maxGatherings = 10
 	// maxBacklog is how many tasks may wait for checks and merges before new ones are held back, as each has a worktree.
@@ -103,6 +111,8 @@ type Header struct {
 	Trouble string `json:"trouble,omitempty"`
 	// Halt is why the plan was cancelled, or could not open.
 	Halt Fault `json:"halt,omitzero"`
+	// WasHalted is set once an amendment has lifted a Halt.
+	WasHalted bool `json:"wasHalted,omitempty"`
 	// Closed is set once an ended plan's own worktree has been removed.
 	Closed bool `json:"closed,omitempty"`
 	// Discarded is set once its commits have been let go, so that it cannot be amended.
@@ -164,6 +174,15 @@ type Task struct {
 	Mends    int   `json:"mends,omitempty"`
 	Clashes  int   `json:"clashes,omitempty"`
 	Restarts int   `json:"restarts,omitempty"`
+	Hiccups  int   `json:"hiccups,omitempty"`
+	Slips    int   `json:"slips,omitempty"`
+	// LastSlip says what the model did wrong.
+	LastSlip string `json:"lastSlip,omitempty"`
+	// Asked is set once it has been asked why it changed nothing, and Unchanged if it completed so.
+	Asked     bool `json:"asked,omitempty"`
+	Unchanged bool `json:"unchanged,omitempty"`
+	// Blocker is its agent's last report, if that was one.
+	Blocker string `json:"blocker,omitempty"`
 
 	// Unprepared is set while its folder has yet to be made, or brought onto the head.
 	Unprepared bool `json:"unprepared,omitempty"`
@@ -173,8 +192,11 @@ type Task struct {
 	Onto string `json:"onto,omitempty"`
 	// Baseline is how its folder was before its agent began, where that is not simply the head.
 	Baseline string `json:"baseline,omitempty"`
-	// Tree is Onto with its work, as last judged, and LeftOut says what of its work no tree can hold.
-	Tree    string `json:"tree,omitempty"`
+	// Frozen are the protected files of the workspace that the sandbox keeps its agent from changing.
+	Frozen []string `json:"frozen,omitempty"`
+	// Tree is Onto with its work, as last judged.
+	Tree string `json:"tree,omitempty"`
+	// LeftOut says what a stored task's tree lacks of its work. Today such a task does not complete.
 	LeftOut string `json:"leftOut,omitempty"`
 	// TestsChanged are the earlier tests that it changed, and that its work does not pass.
 	TestsChanged []string `json:"testsChanged,omitempty"`
@@ -335,7 +357,8 @@ func (p *Plan) outcome() Status {
 	switch {
 	case p.Counts[Failed]+p.Counts[Skipped]+p.Counts[Cancelled] == 0:
 		return Completed
-	case p.Halt.Reason != "" && p.Counts[Cancelled] > 0:
+	case p.Counts[Cancelled] == 0:
+	case p.Halt.Reason != "", p.WasHalted && p.Counts[Failed] == 0:
 		return Cancelled
 	}
 	return Failed

@@ -42,7 +42,7 @@ func (p *Plan) next() *Task {
 		}
 	}
 	backlog := p.Counts[Checking] + p.Counts[Merging] + len(p.returning)
-	if len(p.fresh) == 0 || backlog >= maxBacklog {
+	if len(p.fresh) == 0 || p.Trouble != "" || backlog >= maxBacklog {
 		return nil
 	}
 	return p.fresh[0]

@@ -40,10 +40,13 @@ func (k *Keeper) discardPlan(ctx context.Context, record planstore.Record, remov
 		return errors.New("the plan has artifacts, which only a discard removes")
 	}
 	worktrees = slices.DeleteFunc(worktrees, func(w checkout.Worktree) bool { return k.git.Removed(w) && !k.git.HasArtifacts(w) })
-	return k.withHead(ctx, record, func(repository *checkout.Repository, work checkout.Delivery) error {
+	err = k.withHead(ctx, record, func(repository *checkout.Repository, work checkout.Delivery) error {
 		err := k.checkDiscardable(ctx, record, repository, work, worktrees, removal.Force)
 		if err != nil || removal.DryRun {
 			return err
+		}
+		if record.Header.Discarded.HeadTree != "" {
+			return errors.Join(repository.DropPlan(ctx, record.ID), k.removeAll(ctx, worktrees, removal))
 		}
 		if err := repository.Hold(ctx, record.ID, work.Base, work.Tree); err != nil {
 			return err
@@ -53,12 +56,40 @@ func (k *Keeper) discardPlan(ctx context.Context, record planstore.Record, remov
 		if err := k.plans.MarkDiscarded(ctx, record, kept); err != nil {
 			return err
 		}
-		errs := []error{repository.DropPlan(ctx, record.ID)}
-		for _, worktree := range worktrees {
-			errs = append(errs, k.git.Remove(ctx, worktree, removal))
-		}
-		return errors.Join(errs...)
+		return errors.Join(repository.DropPlan(ctx, record.ID), k.removeAll(ctx, worktrees, removal))
 	})
+	if errors.Is(err, errWorkGone) {
+		return k.discardStranded(ctx, record, worktrees, removal, err)
+	}
+	return err
+}
+
+// discardStranded is for a plan whose repository was deleted, moved or cloned afresh.
+func (k *Keeper) discardStranded(
+	ctx context.Context, record planstore.Record, worktrees []checkout.Worktree, removal checkout.Removal, why error,
+) error {
+	wasDiscarded := record.Header.Discarded.HeadTree != ""
+	if !removal.Force && !wasDiscarded && (hasMerged(record) || len(worktrees) > 0) {
+		return fmt.Errorf("the plan perhaps %w: %w", checkout.ErrHoldsWork, why)
+	}
+	if removal.DryRun {
+		return nil
+	}
+	if !wasDiscarded {
+		gone := schedule.Discarded{StartTree: record.Header.Start, HeadTree: record.Header.Head}
+		if err := k.plans.MarkDiscarded(ctx, record, gone); err != nil {
+			return err
+		}
+	}
+	removal.Force = true
+	return k.removeAll(ctx, worktrees, removal)
+}
+
+func (k *Keeper) removeAll(ctx context.Context, worktrees []checkout.Worktree, removal checkout.Removal) (err error) {
+	for _, worktree := range worktrees {
+		err = errors.Join(err, k.git.Remove(ctx, worktree, removal))
+	}
+	return err
 }
 
 func (k *Keeper) checkDiscardable(

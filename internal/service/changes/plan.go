@@ -2,25 +2,30 @@ package changes
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"dshmcp/actors"
 	"dshmcp/internal/base/brief"
 	"dshmcp/internal/checkout"
 	"dshmcp/internal/plan/schedule"
+	"dshmcp/persistence"
 	"dshmcp/persistence/planstore"
 )
+
+var errWorkGone = errors.New("the plan's repository is not where it was")
 
 // withHead opens a plan's repository, and gives its work as a pair of trees.
 func (k *Keeper) withHead(
 	ctx context.Context, record planstore.Record, use func(*checkout.Repository, checkout.Delivery) error,
 ) error {
 	repository, err := k.git.Open(ctx, record.Terms.Workspace)
+	header := record.Header
 	if err != nil {
-		return err
+		return fmt.Errorf("%w (%w). If it has moved, move it back, or get the plan's work there with: git diff %.12s %.12s",
+			errWorkGone, err, header.Start, header.Head)
 	}
 	defer repository.Close()
-	header := record.Header
 	delivery := checkout.Delivery{Key: record.ID, Base: header.Discarded.StartTree, Tree: header.Discarded.HeadTree}
 	if delivery.Base != "" {
 		return use(repository, delivery)
@@ -32,7 +37,8 @@ func (k *Keeper) withHead(
 		return err
 	}
 	if delivery.Base == "" || delivery.Tree == "" {
-		return fmt.Errorf("%s no longer has the plan's commits", repository.Root())
+		return fmt.Errorf("%w: %s lacks its commits. Where they are, the plan's work is: git diff %.12s %.12s",
+			errWorkGone, repository.Root(), header.Start, header.Head)
 	}
 	return use(repository, delivery)
 }
@@ -72,6 +78,11 @@ func (k *Keeper) applyPlan(
 			return record.ID, result, err
 		}
 	}
+	if header.Pinned && !a.Force {
+		if err := k.refuseUnappliedStart(ctx, record.Terms.From); err != nil {
+			return record.ID, result, err
+		}
+	}
 	result.Root = record.Terms.Workspace
 	if hasMerged(record) {
 		err = k.withHead(ctx, record, func(repository *checkout.Repository, work checkout.Delivery) error {
@@ -91,6 +102,26 @@ func (k *Keeper) applyPlan(
 			header.Status, header.Counts[schedule.Completed], header.TaskCount()))
 	}
 	return record.ID, result, err
+}
+
+// refuseUnappliedStart keeps a plan that began from a task from being applied without the work that it rests on.
+func (k *Keeper) refuseUnappliedStart(ctx context.Context, from string) error {
+	task, err := k.store.Resolve(ctx, from)
+	if errors.Is(err, persistence.ErrNoTask) {
+		return nil // It names a commit, or a task that was pruned, which only an applied one is.
+	}
+	if err != nil {
+		return err
+	}
+	worktree, err := checkout.DecodeWorktree(task.Worktree)
+	if worktree == nil {
+		return err
+	}
+	lacking, err := k.git.Apply(ctx, *worktree, checkout.Options{DryRun: true})
+	if len(lacking.Files)+len(lacking.Conflicts) > 0 {
+		return fmt.Errorf("the plan began from task %s, whose work the checkout lacks; apply that first", task.SessionID)
+	}
+	return err
 }
 
 // adviceOnConflict advises no merge that would commit the user's untracked files.

@@ -183,9 +183,6 @@ func (k *Keeper) prunePlans(ctx context.Context, cutoff int64, dryRun bool) (pru
 
 func (k *Keeper) prunePlan(ctx context.Context, record planstore.Record, dryRun bool) error {
 	err := k.discardPlan(ctx, record, checkout.Removal{DryRun: dryRun})
-	if errors.Is(err, checkout.ErrNotRepository) && record.Header.Discarded.HeadTree != "" {
-		err = nil
-	}
 	if err != nil || dryRun {
 		return err
 	}

@@ -41,7 +41,7 @@ type Row struct {
 	Takeover  bool            `json:"takeover"`
 	Worktree  *reply.Checkout `json:"worktree,omitempty"`
 	// A listing gives a plan's task its plan, its name there, and how it stands there.
-	// That can differ from Status: an agent may complete work that then fails its check.
+	// That is Status, but it also tells the stages of a running task apart.
 	PlanID     string          `json:"planId,omitempty"`
 	PlanTask   string          `json:"planTask,omitempty"`
 	PlanStatus schedule.Status `json:"planStatus,omitempty"`
@@ -65,7 +65,11 @@ func (l *Lister) ListWithProgress(ctx context.Context, filter Filter, progress f
 	if err != nil {
 		return nil, err
 	}
-	rows = slices.DeleteFunc(append(rows, fresh...), func(row Row) bool {
+	rows = append(rows, fresh...)
+	if err := l.placeInPlans(ctx, rows); err != nil {
+		return nil, err
+	}
+	rows = slices.DeleteFunc(rows, func(row Row) bool {
 		return len(filter.Status) > 0 && !slices.Contains(filter.Status, string(row.Status))
 	})
 	for n := range rows {
@@ -74,7 +78,7 @@ func (l *Lister) ListWithProgress(ctx context.Context, filter Filter, progress f
 	slices.SortFunc(rows, func(a, b Row) int {
 		return cmp.Or(cmp.Compare(b.UpdatedAt, a.UpdatedAt), cmp.Compare(a.SessionID, b.SessionID))
 	})
-	return rows, l.placeInPlans(ctx, rows)
+	return rows, nil
 }
 
 // storedRows returns the rows that stored summaries give, and the tasks that have to be read.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"dshmcp/actors"
 	"dshmcp/persistence"
 	"dshmcp/persistence/planstore"
 )
@@ -17,6 +18,7 @@ func (l *Lister) placeInPlans(ctx context.Context, rows []Row) error {
 	for n, row := range rows {
 		place := places[row.SessionID]
 		rows[n].PlanID, rows[n].PlanTask, rows[n].PlanStatus = place.PlanID, place.Name, place.Status
+		rows[n].Status = actors.StatusInPlan(row.Status, place.Status)
 	}
 	return err
 }

@@ -59,7 +59,7 @@ type planDescriber struct {
 }
 
 // countsRoom is kept free for the counts of what did not fit.
-const countsRoom = len(`,"moreProblems":00000,"resultsToRead":00000,"moreFiles":0000000`)
+const countsRoom = len(`,"moreProblems":00000,"resultsToRead":00000,"moreFiles":0000000,"moreUnchanged":00000,"moreArtifacts":00000`)
 
 func (d *planDescriber) roomLeft() int { return d.room - countsRoom - len(reply.Encode(d.reply)) }
 
@@ -114,7 +114,7 @@ func (d *planDescriber) addOutcome(ctx context.Context) error {
 		d.reply.Check = &reply.PlanCheck{Passed: header.Opened, Runs: counts.Runs, Flaky: counts.Flaky, Tail: tail}
 	}
 	d.addChanges(ctx)
-	return errors.Join(d.addAllProblems(ctx), d.addResults(ctx))
+	return errors.Join(d.addAllProblems(ctx), d.addUnchanged(ctx), d.addArtifacts(ctx), d.addResults(ctx))
 }
 
 func (d *planDescriber) addAllProblems(ctx context.Context) error {

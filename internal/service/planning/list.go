@@ -66,6 +66,7 @@ func rowOfPlan(row planstore.Row) reply.PlanRow {
 	}
 	if task.Status == schedule.Completed {
 		described.Reason, described.TestsChanged = task.LeftOut, task.TestsChanged
+		described.Artifacts = artifactsOf(task)
 	}
 	if row.Result != "" && task.Status == schedule.Completed {
 		described.Output, described.Result = "", json.RawMessage(row.Result)

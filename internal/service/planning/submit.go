@@ -142,7 +142,7 @@ func (p *Planner) draftPlan(ctx context.Context, caller string, spec plan.Spec) 
 func (p *Planner) checkWithHost(ctx context.Context, d *planDraft) error {
 	ctx, cancel := context.WithTimeout(ctx, hostPatience)
 	defer cancel()
-	_, err := p.Actors.Plugin().CountDelegated(ctx)
+	_, err := p.Actors.Plugin().CountDelegated(ctx, 0)
 	if err == nil {
 		err = p.checkChoices(ctx, d.Spec)
 	}
@@ -269,7 +269,6 @@ func (p *Planner) findStart(ctx context.Context, d *planDraft) (err error) {
 	start, err := d.repository.Start(ctx, terms.From)
 	if err != nil {
 		start, err = p.Actors.StartFrom(ctx, d.repository, terms.From)
-		start.Notes = append(start.Notes, "applying the plan brings only its own changes, so apply that task first")
 	}
 	if err != nil {
 		return fmt.Errorf("from: %w", err)

@@ -130,6 +130,18 @@ func (s *Screen) Plan(plan *reply.Plan) {
 	if plan.MoreProblems > 0 {
 		s.Say("%d more did not complete.", plan.MoreProblems)
 	}
+	for _, task := range plan.Unchanged {
+		s.heading(yellow, "unchanged", task.Name, task.Output)
+	}
+	if plan.MoreUnchanged > 0 {
+		s.Say("%d more changed nothing.", plan.MoreUnchanged)
+	}
+	for _, kept := range plan.Artifacts {
+		s.heading(plain, "artifacts", kept.Name, strings.Join(kept.Files, ", ")+" in "+kept.Path, kept.Note)
+	}
+	if plan.MoreArtifacts > 0 {
+		s.Say("%d more left artifacts.", plan.MoreArtifacts)
+	}
 	s.changes(plan.Changes)
 	if plan.Usage != nil {
 		s.heading(plain, "tokens", tokens(plan.Usage.Plus(plan.SubagentUsage)))

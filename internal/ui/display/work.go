@@ -84,6 +84,7 @@ var betweenTurns = map[string]string{
 	"workflow":  "waiting for a workflow",
 	"goal":      "between rounds",
 	"stopping":  "stopping",
+	"plan":      "waiting for its plan to judge and merge it",
 }
 
 // doing says what running work is at this moment.

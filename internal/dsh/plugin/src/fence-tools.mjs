@@ -135,10 +135,10 @@ export function refuseUnlessReadable(use, path, fence = fenceAround(use.root)) {
  * @param {string} path a real one
  */
 export function refuseUnlessWritable(use, path) {
-  const fence = fenceAround(use.root)
+  const fence = fenceAround(use.root, use.setting?.frozen)
   refuseUnlessReadable(use, path, fence)
   const around = fence.frozen.filter((frozen) => contains(frozen, path))
   if (around.some((frozen) => !isOwn(use, path) || isOwn(use, frozen))) {
-    throw new Error(`${path} is read-only for a delegated task, since what it names runs outside the sandbox`)
+    throw new Error(`${path} is read-only for this task`)
   }
 }

@@ -30,9 +30,10 @@ const BROWSER_PROFILES = [
 
 /**
  * @param {string} root the real path of the folder that may be written
+ * @param {string[]} [protectedFiles] those of a plan, for a task that works straight in the checkout
  * @returns {Fence}
  */
-export function fenceAround(root) {
+export function fenceAround(root, protectedFiles = []) {
   const homes = realPaths([dirname(stateDir), process.env.DSH_HOME ?? join(homedir(), '.dsh')])
   const secrets = homes.flatMap((home) => entriesOf(home).filter((entry) => SECRET_IN_HOME.test(basename(entry))))
   const clientFiles = realPaths(clientSettings(root))
@@ -40,7 +41,7 @@ export function fenceAround(root) {
   const profiles = BROWSER_PROFILES.map((route) => join(homedir(), route))
   return {
     hidden: realPaths([stateDir, ...secrets, ...withTokens, ...profiles]),
-    frozen: [...homes, ...realPaths([...gitsOwnFiles(root), ...clientFiles])],
+    frozen: [...homes, ...realPaths([...gitsOwnFiles(root), ...clientFiles, ...protectedFiles])],
     covered: [...homes, ...withTokens.map((file) => dirname(file)).filter((folder) => !contains(root, folder))],
   }
 }
@@ -145,11 +146,12 @@ export function fenceGrants({ hidden, frozen, covered }, root) {
   /** @type {Grant[]} */
   const grants = []
   // A folder that is a mount point cannot be renamed, to have another put in its place.
-  for (const path of [...frozen, ...hidden]) {
-    for (let above = dirname(path); above !== root && contains(root, above); above = dirname(above)) {
-      if (![...frozen, ...hidden].some((kept) => contains(kept, above))) grants.push({ kind: 'pin', at: above })
-    }
+  const kept = [...frozen, ...hidden]
+  const folders = new Set()
+  for (const path of kept) {
+    for (let above = dirname(path); above !== root && contains(root, above); above = dirname(above)) folders.add(above)
   }
+  for (const at of folders) if (!kept.some((path) => contains(path, at))) grants.push({ kind: 'pin', at })
   for (const at of frozen) if (contains(root, at) || contains('/tmp', at)) grants.push({ kind: 'read', at })
   for (const folder of covered) {
     grants.push({ kind: 'hide', at: folder })

@@ -1,9 +1,12 @@
 // What a plan's task has that an ordinary one has not, and the bridge's methods for the supervisor.
 /** @import { Agent, Methods, PlanTask } from './types.js' */
+/** @import { Task } from './task.mjs' */
 /** @import { Tasks } from './tasks.mjs' */
 import { refuseIfHeldElsewhere } from './peers.mjs'
 import { runningChecks } from './plan-checks.mjs'
+import { registerGiveUp } from './plan-give-up.mjs'
 import { Submissions, registerResultTool } from './plan-results.mjs'
+import { Slots } from './plan-slots.mjs'
 import { rideOutFaults } from './plan-throttle.mjs'
 import { Unloader } from './plan-unloading.mjs'
 import { guarded, service } from './refusal.mjs'
@@ -17,10 +20,13 @@ const DENIED_TOOLS = [
   'enter_worktree', 'exit_worktree',
 ]
 
+/** @typedef {{agent: Agent, signal?: AbortSignal}} Step */
+
 export class PlanTasks {
   #tasks
   #submissions = new Submissions()
   #unloader = new Unloader()
+  #slots = new Slots((task) => this.#usesSlot(task), () => this.#countDelegated())
   /** What undoes each loaded agent's outfit. @type {Map<Agent, (() => void)[]>} */
   #outfits = new Map()
 
@@ -36,11 +42,17 @@ export class PlanTasks {
     const undoings = [
       ctx.on('agent/created', outfit),
       ctx.on('agent/disposed', (/** @type {{agent: Agent}} */ { agent }) => void this.#outfits.delete(agent)),
+      ctx.on('agent/pre-step', async (/** @type {Step} */ { agent, signal }, /** @type {() => unknown} */ next) => {
+        const task = this.#tasks.loaded.get(agent.id)
+        if (task?.record.planTask) await this.#slots.take(task, signal)
+        return next()
+      }),
       rideOutFaults(ctx, (sessionId) => this.of(sessionId) !== undefined),
       this.#unloader.start(ctx),
     ]
     for (const agent of service(ctx, 'agents').list()) outfit({ agent })
     return () => {
+      this.#slots.limit = Infinity
       for (const undo of [...undoings, ...[...this.#outfits.values()].flat()]) guarded(ctx, undo)()
       this.#outfits.clear()
     }
@@ -61,13 +73,18 @@ export class PlanTasks {
   /** @returns {Methods} */
   methods() {
     return {
-      countDelegated: () => ({ count: this.#countDelegated() }),
+      countDelegated: ({ maxRunning }) => {
+        this.#slots.limit = maxRunning || this.#slots.limit
+        this.#slots.review()
+        return { count: this.#countDelegated() }
+      },
       runningChecks: ({ planId }) => runningChecks(planId),
       nextSubmission: async (params, signal) => {
         await this.#refuseUnlessHere(params.sessionId)
         return this.#submissions.next(params, signal)
       },
       submitted: ({ sessionId }) => readJson(sessionFile('tasks', sessionId))?.submitted ?? {},
+      gaveUp: ({ sessionId }) => ({ reason: readJson(sessionFile('tasks', sessionId))?.gaveUp ?? '' }),
       retire: ({ sessionId, archive }) => serialized(sessionId, () => this.#retire(sessionId, archive)),
     }
   }
@@ -90,6 +107,7 @@ export class PlanTasks {
     this.#outfits.set(agent, undoings)
     const task = this.#tasks.loaded.get(agent.id)
     const schema = task?.record.planTask?.outputSchema
+    if (task) undoings.push(registerGiveUp(task))
     if (task && schema) undoings.push(registerResultTool(task, schema, this.#submissions))
     const tools = agent.ctx.get('tools')
     // Before 0.2.3 DSH refuses a name that it does not offer. From then on it takes any, and lists none.
@@ -102,7 +120,12 @@ export class PlanTasks {
   /** Counts the tasks of no plan that are at work. They take up slots too. */
   #countDelegated() {
     const delegated = [...this.#tasks.loaded.values()].filter((task) => !task.record.planTask)
-    return delegated.filter((task) => task.waits.size === 0 && this.#isAtWork(task.agent.id)).length
+    return delegated.filter((task) => this.#usesSlot(task)).length
+  }
+
+  /** @param {Task} task */
+  #usesSlot(task) {
+    return task.waits.size === 0 && this.#tasks.loaded.get(task.agent.id) === task && this.#isAtWork(task.agent.id)
   }
 
   /** @param {string} sessionId */

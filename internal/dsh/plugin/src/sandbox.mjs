@@ -137,9 +137,9 @@ function shapeOf(use, abilities) {
  * @param {Use} use
  * @returns {Grant[]}
  */
-function fenceOf({ root, worktree, isCheck, isReadOnly }) {
+function fenceOf({ root, worktree, isCheck, isReadOnly, setting }) {
   const writable = isCheck && worktree ? worktree.Worktree.path : root
-  const fence = fenceAround(writable)
+  const fence = fenceAround(writable, setting?.frozen)
   const grants = fenceGrants(fence, writable).filter(({ kind }) => kind !== 'pin' || !isReadOnly)
   // A workspace in a covered folder must stay as DSH gave it, unless that folder is the DSH home.
   const isInHome = fence.frozen.some((frozen) => contains(frozen, root))
@@ -264,18 +264,16 @@ export function sandboxMethods(ctx) {
 
     async sandboxTraits(/** @type {{dir: string}} */ { dir }) {
       const { PATH, VIRTUAL_ENV, CONDA_PREFIX } = process.env
-      return { layers: Boolean(dir) && (await mayLayer(ctx, dir)), toolchain: { PATH, VIRTUAL_ENV, CONDA_PREFIX } }
+      const { canLayer, mounts } = await defaultAbilities(ctx)
+      return { layers: Boolean(dir) && canLayer(dir), freezes: mounts, toolchain: { PATH, VIRTUAL_ENV, CONDA_PREFIX } }
     },
   }
 }
 
-/**
- * @param {Context} ctx
- * @param {string} folder
- */
-async function mayLayer(ctx, folder) {
-  // With full access, the persistent shell would find the folder empty.
-  if (!isShaping || ctx.get('sandboxPolicy')?.resolve().mode === FULL_ACCESS) return false
+/** @param {Context} ctx */
+async function defaultAbilities(ctx) {
+  // With full access, the persistent shell has no mounts at all.
+  if (!isShaping || ctx.get('sandboxPolicy')?.resolve().mode === FULL_ACCESS) return NO_ABILITIES
   const { argv } = await ctx.get('sandbox').confine(['true'], { mode: 'read-only', workspaceRoot: stateDir })
-  return runnerOf(argv).abilities.canLayer(folder)
+  return runnerOf(argv).abilities
 }

@@ -168,6 +168,8 @@ export interface TaskRecord {
   planTask?: PlanTask
   /** The last result that submit_result took, and when. */
   submitted?: { at: number; value: unknown }
+  /** The reason that its agent gave to give_up. */
+  gaveUp?: string
 }
 
 /** What makes a session a plan's task. */
@@ -185,6 +187,8 @@ export interface Setting {
   planId: string
   /** A path under the state folder's caches, for a task that has no worktree. */
   scratch: string
+  /** Files in the workspace that cannot be written. */
+  frozen?: string[]
   env?: Variables
   /** Only a check has them. */
   secrets?: Variables
