@@ -127,3 +127,7 @@ func TestASessionWhosePromptNeverCameIsArchived(t *testing.T) {
 	c.call("dsh_delegate", request).is("output", "at last", "notes", nil)
 	sessions().is("total", 1, "sessions.0.archived", false)
 }
+
+func TestASupportedDSHLacksNoPart(t *testing.T) {
+	shared(t).diagnosed(0, "dsh", "ok").is(`#(name=="dsh parts")#`, "[]")
+}
