@@ -8,7 +8,7 @@ import { Refusal } from './refusal.mjs'
  * @property {string} service
  * @property {string} methods each is needed. Where versions differ, `a|b` means that either will do
  * @property {string} without what the user loses
- * @property {boolean} [ifPresent] a DSH without the service loses nothing, so only its methods can be lacking
+ * @property {string} [onlyWith] a DSH without this service has no use for it
  * @property {'tasks' | 'plans'} [neededBy] these are refused without it
  */
 
@@ -17,22 +17,28 @@ import { Refusal } from './refusal.mjs'
 const NO_TASKS = /** @type {const} */ ({ without: 'no task can start', neededBy: 'tasks' })
 const NO_PLANS = /** @type {const} */ ({ without: "no plan's task can start", neededBy: 'plans' })
 
-/** @param {string} what */
-const toStop = (what) => ({ without: `a cancel cannot stop ${what}, and its request is unknown`, ifPresent: true })
+/** @type {(what: string, service: string, methods: string) => Reliance} */
+const forStopping = (what, service, methods) =>
+  ({ service, methods, without: `a cancel cannot stop ${what}, and its request is unknown`, onlyWith: service })
 
 /** @type {Reliance[]} */
 export const SERVICES = [
-  { service: 'sessionController', methods: 'create prompt resolveAgent rename', ...NO_TASKS, ifPresent: true },
+  {
+    service: 'sessionController',
+    methods: 'create prompt resolveAgent rename',
+    ...NO_TASKS,
+    onlyWith: 'sessionController',
+  },
   { service: 'agents', methods: 'get list', ...NO_TASKS },
   { service: 'sessions', methods: 'get flush', ...NO_TASKS },
   { service: 'tools', methods: 'restrict', ...NO_PLANS },
   { service: 'tools', methods: 'register', without: 'agents can send no reports and no structured results' },
   { service: 'workspaceRegistry', methods: 'create list delete', without: "only plans' tasks can start" },
 
-  { service: 'subagents', methods: 'drainChildren|drainContinuableChildren|interrupt', ...toStop('every subagent') },
-  { service: 'jobs', methods: 'list wait kill', ...toStop('a job or a workflow') },
-  { service: 'goals', methods: 'get disarm pause', ...toStop('a goal') },
-  { service: 'schedule', methods: 'list delete|edit delete|catalog', ...toStop('a reminder') },
+  forStopping('every subagent', 'subagents', 'drainChildren|drainContinuableChildren|interrupt'),
+  forStopping('a job or a workflow', 'jobs', 'list wait kill'),
+  forStopping('a goal', 'goals', 'get disarm pause'),
+  forStopping('a reminder', 'schedule', 'list delete|edit delete|catalog'),
 
   { service: 'shell', methods: 'resolve start|execute run|execute', without: 'checks are refused' },
   { service: 'sandbox', methods: 'confine', without: "commands in a worktree lack the checkout's dependencies" },
@@ -53,14 +59,14 @@ export const SERVICES = [
     service: 'sessionController',
     methods: 'modelCatalog selectModel',
     without: 'no model can be listed or chosen',
-    ifPresent: true,
+    onlyWith: 'sessionController',
   },
   { service: 'agentDefaultModel', methods: 'saveSelection', without: "choosing a task's model may change DSH's default" },
   {
     service: 'sessionProjections',
     methods: 'stateOf',
     without: 'a timed question that has run out is shown only in DSH',
-    ifPresent: true,
+    onlyWith: 'sessionController',
   },
   { service: 'tools', methods: 'execute schemas|getAll', without: "the toolset for a session's own tools fails" },
 ]
@@ -99,9 +105,10 @@ export function refuseIfLacking(ctx, { isInPlan }) {
  * @param {Reliance} reliance
  * @returns {Lack[]}
  */
-function lackOf(ctx, { service, methods, without, ifPresent, neededBy }) {
+function lackOf(ctx, { service, methods, without, onlyWith, neededBy }) {
+  if (onlyWith && !ctx.get(onlyWith)) return []
   const found = ctx.get(service)
-  if (!found) return ifPresent ? [] : [{ part: `the ${service} service`, without, neededBy }]
+  if (!found) return [{ part: `the ${service} service`, without, neededBy }]
   const has = (/** @type {string} */ method) => typeof found[method] === 'function'
   const missing = methods.split(' ').map((choice) => choice.split('|')).filter((choice) => !choice.some(has))
   if (missing.length === 0) return []
