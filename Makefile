@@ -6,8 +6,8 @@ GOLANGCI_PREFIX := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/dshmcp-lab/golangci-li
 GOLANGCI := $(GOLANGCI_PREFIX)/bin/golangci-lint
 JSTOOL := go run ./internal/dev/lab/jstool
 
-.PHONY: build dist test test-js test-dsh test-long test-windows fuzz demo chaos bench lint lint-go lint-js cross
-.PHONY: system-for-dsh system-for-tests system-for-wine
+.PHONY: build dist test test-js test-dsh test-long test-projects test-windows fuzz demo chaos bench lint lint-go lint-js cross
+.PHONY: system-for-dsh system-for-tests system-for-projects system-for-wine
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/ ./cmd/dshmcp
@@ -25,6 +25,9 @@ system-for-dsh:
 
 system-for-tests:
 	@$(SYSTEM) $(DSH_NEEDS) gcc npm tmux sshd chromium
+
+system-for-projects:
+	@$(SYSTEM) $(DSH_NEEDS) gcc npm venv java maven micromamba
 
 system-for-wine:
 	@$(SYSTEM) $(DSH_NEEDS) npm wine
@@ -49,6 +52,10 @@ LONG_TESTS := ^TestRealTime|^TestAPlanCostsNoModelRequest|^TestSixteenSilentTask
 
 test-long: system-for-tests
 	DSHMCP_LONG=1 $(GOTEST) -tags long -timeout 90m -parallel 8 -run '$(LONG_TESTS)' ./internal/dev/e2e
+
+# Plans on the projects of more package managers than make test has time for.
+test-projects: system-for-projects
+	$(GOTEST) -tags projects -timeout 90m -parallel 2 -run '^TestPlansOnMoreProjects$$' ./internal/dev/e2e
 
 # The Windows build under Wine: the unit tests, and the end-to-end tests that were written for it.
 WINETEST := go run ./internal/dev/wine -count=1 -timeout 40m -parallel 2

@@ -31,6 +31,8 @@ type DSH struct {
 	sibling bool // root and Model belong to another DSH
 	output  output
 
+	equipment []string // the variables that Equip adds to the user's
+
 	mu      sync.Mutex
 	process *process
 	link    string // as the latest start printed it
@@ -38,7 +40,19 @@ type DSH struct {
 }
 
 // NewDSH prepares an empty home and a scripted model. DSH runs after Start.
-func NewDSH(ctx context.Context) (d *DSH, err error) {
+func NewDSH(ctx context.Context) (*DSH, error) { return newDSHIn(ctx, os.TempDir()) }
+
+// NewDSHOutsideTemp is NewDSH with the user's home and workspaces where a real user's are.
+// The sandbox treats the temp folder as no other, so only this shows what commands can read and write.
+func NewDSHOutsideTemp(ctx context.Context) (*DSH, error) {
+	homes, err := cached(ctx, "homes", func(dir string) error { return os.Mkdir(dir, 0o700) })
+	if err != nil {
+		return nil, err
+	}
+	return newDSHIn(ctx, homes)
+}
+
+func newDSHIn(ctx context.Context, parent string) (d *DSH, err error) {
 	d = &DSH{Version: DefaultVersion()}
 	if d.node, err = Node(ctx); err != nil {
 		return nil, err
@@ -49,7 +63,7 @@ func NewDSH(ctx context.Context) (d *DSH, err error) {
 	if d.Model, err = StartModel(); err != nil {
 		return nil, err
 	}
-	if d.root, err = tempDir("", "dshmcp-lab-"); err == nil {
+	if d.root, err = tempDir(parent, "dshmcp-lab-"); err == nil {
 		d.Home = filepath.Join(d.root, "dsh-home")
 		err = os.Mkdir(d.Home, 0o700)
 	}
@@ -71,7 +85,7 @@ func (d *DSH) Workspace() (string, error) { return tempDir(d.root, "workspace-")
 // Environ is the whole environment for a program, such as dshmcp, that should
 // find this DSH and none of the real user's files.
 func (d *DSH) Environ() []string {
-	return append(userEnv(d.root, d.node), "DSH_HOME="+d.Home)
+	return slices.Concat(userEnv(d.root, d.node), d.equipment, []string{"DSH_HOME=" + d.Home})
 }
 
 // Command prepares `dsh --profile PROFILE` on this home and model, with Patches and Env.

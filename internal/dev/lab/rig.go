@@ -15,12 +15,21 @@ type Rig struct {
 }
 
 // NewRig builds dshmcp and starts DSH, with any patch rows. Close ends it.
-func NewRig(ctx context.Context, race bool, rows ...map[string]any) (r *Rig, err error) {
+func NewRig(ctx context.Context, race bool, rows ...map[string]any) (*Rig, error) {
+	return newRig(ctx, NewDSH, race, rows)
+}
+
+// NewRigOutsideTemp is NewRig on a DSH from NewDSHOutsideTemp.
+func NewRigOutsideTemp(ctx context.Context, race bool, rows ...map[string]any) (*Rig, error) {
+	return newRig(ctx, NewDSHOutsideTemp, race, rows)
+}
+
+func newRig(ctx context.Context, newDSH func(context.Context) (*DSH, error), race bool, rows []object) (r *Rig, err error) {
 	r = &Rig{}
 	if r.Binary, err = Build(ctx, race); err != nil {
 		return nil, err
 	}
-	if r.DSH, err = NewDSH(ctx); err != nil {
+	if r.DSH, err = newDSH(ctx); err != nil {
 		return nil, err
 	}
 	if r.Dir, err = r.Workspace(); err == nil && len(rows) > 0 {

@@ -23,6 +23,8 @@ present() {
 	case $1 in
 	bubblewrap) [ "$(uname)" != Linux ] || has bwrap ;;
 	chromium) has_chromium ;;
+	java) has javac ;;
+	maven) has mvn ;;
 	node) node_suits_dsh || has micromamba ;;
 	pip) python3 -m pip --version >/dev/null 2>&1 ;;
 	sshd) has sshd || [ -x /usr/sbin/sshd ] ;;
@@ -36,6 +38,7 @@ present() {
 debian_packages() {
 	case $1 in
 	gcc) echo gcc libc6-dev ;;
+	java) echo default-jdk-headless ;;
 	pip) echo python3-pip ;;
 	sshd) echo openssh-server ;;
 	venv) echo python3-venv ;;

@@ -242,7 +242,7 @@ func onPath(program string) bool {
 	return err == nil
 }
 
-func installFromConda(ctx context.Context, dir, spec string) error {
-	return runIn(ctx, "", "micromamba", "create", "--yes", "--prefix", dir, "--override-channels", "--channel",
-		"conda-forge", spec)
+func installFromConda(ctx context.Context, dir string, arguments ...string) error {
+	create := []string{"micromamba", "create", "--yes", "--prefix", dir, "--override-channels", "--channel", "conda-forge"}
+	return runIn(ctx, "", append(create, arguments...)...)
 }
