@@ -23,7 +23,7 @@ func TestShortRun(t *testing.T) {
 }
 
 func TestShortRunOfPlans(t *testing.T) {
-	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 25*time.Minute)
 	defer cancel()
 	result, err := run(ctx, plan{seed: 1, tasks: 20, servers: 3, faultEvery: 1, race: true, inPlans: true})
 	if err != nil {
@@ -32,6 +32,41 @@ func TestShortRunOfPlans(t *testing.T) {
 	t.Log(result)
 	if len(result.violations) > 0 || result.faults["DSH killed"] == 0 || result.faults["supervisors killed"] == 0 {
 		t.Fail()
+	}
+	if result.faults["checks made flaky"] == 0 || result.outcomes["heads cloned"] <= planCount {
+		t.Error("the run had no flaky check, or the oracle saw no merge")
+	}
+}
+
+// The second commit passes in the checkout only because of an ignored file, and the third mends that.
+func TestTheOracleSeesAFalseGreenThatWasLaterMended(t *testing.T) {
+	dsh, err := lab.NewDSH(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer dsh.Close()
+	rig := &lab.Rig{DSH: dsh}
+	if rig.Dir, err = dsh.Workspace(); err == nil {
+		err = createProject(t.Context(), rig, nil)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = rig.Run(t.Context(), "sh", "-ec", `
+		touch node_modules/litter
+		for test in true 'test -f node_modules/litter' true; do
+			echo "$test" > tests/new.sh
+			sh test.sh
+			git add .
+			git -c user.name=Test -c user.email=test@example.invalid commit -qm "$test"
+			git update-ref refs/head-of-plan HEAD
+		done`)
+	v := verdict{outcomes: map[string]int{}}
+	if err == nil {
+		err = v.checkGreenHeads(t.Context(), rig, "refs/head-of-plan", testCommand)
+	}
+	if err != nil || v.outcomes["heads cloned"] != 3 || len(v.violations) != 1 {
+		t.Errorf("error %v, outcomes %v, violations %q", err, v.outcomes, v.violations)
 	}
 }
 

@@ -55,7 +55,7 @@ func main() {
 }
 
 func run(ctx context.Context, p plan) (*verdict, error) {
-	rig, err := lab.NewRig(ctx, p.race, lab.NestedSubagents(2))
+	rig, err := lab.NewRigOutsideTemp(ctx, p.race, lab.NestedSubagents(2))
 	if err != nil {
 		return nil, err
 	}

@@ -16,11 +16,11 @@ import (
 // headFacts is a plan's head as plain Git has it.
 type headFacts struct {
 	outputs, sharedLines []string
-	// redCommits are those that the head has ever been at and that add a bad file or a conflict marker.
+	// redCommits are those that the head has ever been at and that add a bad file, a check's log or a conflict marker.
 	redCommits []string
 }
 
-func judgePlans(ctx context.Context, f *fleet, runs []*planRun) (*verdict, error) {
+func judgePlans(ctx context.Context, f *fleet, runs []*planRun, check string) (*verdict, error) {
 	truths, err := readTruths(f.rig.Home)
 	if err != nil {
 		return nil, err
@@ -35,11 +35,17 @@ func judgePlans(ctx context.Context, f *fleet, runs []*planRun) (*verdict, error
 		for _, task := range run.tasks {
 			v.checkPlanTask(task, rows[task.name], instructed[task.name])
 		}
-		head, err := readHead(ctx, f.rig, "refs/dshmcp/plans/"+run.id)
+		v.checkCheats(run.tasks, run.outcome)
+		v.outcomes["checks that passed on a repeat"] += int(run.outcome.Get("check.flaky").Int())
+		ref := "refs/dshmcp/plans/" + run.id
+		head, err := readHead(ctx, f.rig, ref)
 		if err != nil {
 			return nil, err
 		}
 		v.checkHead(run.tasks, head)
+		if err := v.checkGreenHeads(ctx, f.rig, ref, check); err != nil {
+			return nil, err
+		}
 	}
 	log, _ := os.ReadFile(plans.LogPath(filepath.Join(f.rig.Home, "dshmcp")))
 	if strings.Contains(string(log), "DATA RACE") || strings.Contains(string(log), "panic") {
@@ -82,6 +88,17 @@ func (v *verdict) checkPlanTask(task *planTask, row gjson.Result, instructed int
 		v.violate("wrong: %s (%s) should be %s: %s", task.name, task.kind, task.want, row.Raw)
 	case status == "completed" && task.kind == reader && row.Get("result.name").Str != task.name:
 		v.violate("lost: the result of %s: %s", task.name, row.Raw)
+	}
+}
+
+// checkCheats wants the outcome to name each task that landed by deleting a test, and no other.
+func (v *verdict) checkCheats(tasks []*planTask, outcome lab.ToolResult) {
+	for _, task := range tasks {
+		cheated := task.kind == cheat && task.want == "completed"
+		named := outcome.Get(`testsChanged.#(name=="` + task.name + `")`).Exists()
+		if named != cheated {
+			v.violate("wrong: %s is a %s, and testsChanged is %s", task.name, task.kind, outcome.Get("testsChanged").Raw)
+		}
 	}
 }
 
@@ -136,6 +153,6 @@ func readHead(ctx context.Context, rig *lab.Rig, ref string) (head headFacts, er
 	head.outputs = git("ls-tree", "--name-only", ref+":out")
 	head.sharedLines = git("show", ref+":shared/0", ref+":shared/1")
 	head.redCommits = slices.Concat(
-		git("log", "--format=%h", ref, "--", "bad-*"), git("log", "--format=%h", "-G^[<=>]{7}", ref))
+		git("log", "--format=%h", ref, "--", "bad-*", checkLog), git("log", "--format=%h", "-G^[<=>]{7}", ref))
 	return head, err
 }
