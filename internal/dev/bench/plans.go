@@ -30,7 +30,7 @@ type planRig struct {
 
 // withPlanRig may change the DSH before it starts.
 func (b *bench) withPlanRig(ctx context.Context, prepare func(*lab.DSH) error, use func(*planRig) error) error {
-	dsh, err := lab.NewDSH(ctx)
+	dsh, err := lab.NewDSHOutsideTemp(ctx)
 	if err != nil {
 		return err
 	}
