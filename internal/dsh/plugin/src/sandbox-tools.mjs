@@ -63,7 +63,7 @@ export function tools(env) {
     {
       name: 'maven',
       variable: 'MAVEN_USER_HOME',
-      usual: join(javaHome(home), '.m2'),
+      usual: join(javaHome(env, home), '.m2'),
       more: (at, users) => ({
         MAVEN_OPTS: env.MAVEN_OPTS?.includes('maven.repo.local=') && !users
           ? env.MAVEN_OPTS
@@ -74,7 +74,7 @@ export function tools(env) {
     {
       name: 'gradle',
       variable: 'GRADLE_USER_HOME',
-      usual: join(javaHome(home), '.gradle'),
+      usual: join(javaHome(env, home), '.gradle'),
       settings: ['gradle.properties', 'init.d', 'init.gradle', 'init.gradle.kts'],
       more: (_at, users) => ({
         // A daemon of the user's would run the build outside the sandbox.
@@ -96,10 +96,13 @@ export function cacheHome(env) {
 }
 
 /**
- * Java takes the home from the system's list of users, whatever HOME says.
+ * Java takes the home from its own options or from the system's list of users, whatever HOME says.
+ * @param {Variables} env
  * @param {string} home
  */
-function javaHome(home) {
+function javaHome(env, home) {
+  const chosen = env.JAVA_TOOL_OPTIONS?.match(/-Duser\.home=(\S+)/)
+  if (chosen) return chosen[1]
   try {
     return userInfo().homedir
   } catch {
