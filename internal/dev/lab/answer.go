@@ -14,6 +14,8 @@ type answer interface {
 	call(tool, arguments string)
 	// end takes the reason as the chat wire names it: stop, tool_calls or length.
 	end(reason string, tokens Tokens)
+	// fail sends an error in place of the rest.
+	fail(cause object)
 }
 
 // chatAnswer is the wire of DSH 0.1: chat completions.
@@ -27,6 +29,8 @@ func (a *chatAnswer) send(delta object) {
 }
 func (a *chatAnswer) think(text string) { a.send(object{"reasoning_content": text}) }
 func (a *chatAnswer) say(text string)   { a.send(object{"content": text}) }
+
+func (a *chatAnswer) fail(cause object) { sendEvent(a.w, object{"error": cause}) }
 
 func (a *chatAnswer) call(tool, arguments string) {
 	a.send(object{"tool_calls": []object{{
@@ -83,6 +87,8 @@ func (a *messagesAnswer) end(reason string, tokens Tokens) {
 	})
 	a.send("message_stop", object{})
 }
+
+func (a *messagesAnswer) fail(cause object) { a.send("error", object{"error": cause}) }
 
 // enter starts a block, unless one of its type is open.
 func (a *messagesAnswer) enter(block object) {

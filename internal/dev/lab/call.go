@@ -32,7 +32,8 @@ func parseModelCall(request gjson.Result) ModelCall {
 		case role == "user" && content.IsArray():
 			call.Messages = append(call.Messages, splitUserMessage(content)...)
 		default:
-			call.Messages = append(call.Messages, Message{role, contentText(content)})
+			callsTool := message.Get("tool_calls.0").Exists() || content.Get(`#(type=="tool_use")`).Exists()
+			call.Messages = append(call.Messages, Message{role, contentText(content), callsTool})
 		}
 	}
 	return call
@@ -42,9 +43,9 @@ func parseModelCall(request gjson.Result) ModelCall {
 func splitUserMessage(content gjson.Result) (messages []Message) {
 	for _, block := range content.Array() {
 		if block.Get("type").Str == "tool_result" {
-			messages = append(messages, Message{"tool", contentText(block.Get("content"))})
+			messages = append(messages, Message{Role: "tool", Text: contentText(block.Get("content"))})
 		} else {
-			messages = append(messages, Message{"user", block.Get("text").Str})
+			messages = append(messages, Message{Role: "user", Text: block.Get("text").Str})
 		}
 	}
 	return messages
@@ -56,7 +57,7 @@ func (c *ModelCall) findStep() (step Step, due bool) {
 	var told []string // since the script
 	for _, message := range slices.Backward(c.Messages) {
 		if message.Role == "assistant" {
-			if message.Text != Waiting {
+			if message.isStep() {
 				c.Step++
 			}
 			continue
@@ -76,8 +77,12 @@ func (c *ModelCall) findStep() (step Step, due bool) {
 	return c.complete(step), due
 }
 
-// complete applies a step's Repeat, Echo and Fill.
+// complete applies a step's Times, Repeat, Echo and Fill.
 func (c *ModelCall) complete(step Step) Step {
+	if step.Times > 0 {
+		failure := Step{Status: step.Status, Headers: step.Headers, Error: step.Error}
+		step.Status, step.Mishaps = 0, slices.Repeat([]Step{failure}, step.Times)
+	}
 	step.Text = strings.Repeat(step.Text, max(step.Repeat, 1))
 	if step.Echo {
 		step.Text += c.fromToolResult(`(?s)(.*)`)

@@ -87,10 +87,28 @@ func TestDSH(t *testing.T) {
 		want(t, "length", ending(t, begin(t, Step{Text: "cut", Finish: "length"})), "max-tokens")
 	})
 	t.Run("retry", func(t *testing.T) {
-		session := begin(t, Step{Status: 500, Times: 1, Text: "recovered"})
+		session := begin(t, Say("recovered").Despite(Fail(500)))
 		want(t, "answer", answer(t, session, 1), "recovered")
 		want(t, "calls", len(dsh.Model.Calls(session)), 2)
 		want(t, "count", dsh.Model.Count(t.Name(), 0), 1)
+	})
+	t.Run("mishaps", func(t *testing.T) {
+		mishaps := []Step{BadArguments(), OutputLimit(), ReasoningAlone(), ClosedInQueue(), ClosedInReply()}
+		session := begin(t, Bash("true").Despite(Busy(), Overloaded()), Say("at last").Despite(mishaps...))
+		for turn, expected := range []string{
+			`["error","MALFORMED_RESPONSE"]`, `["max-tokens"]`, `["completed"]`,
+			`["error","STREAM_CLOSED"]`, `["error","STREAM_CLOSED"]`,
+		} {
+			reason := await(t, session, "turn/end", turn+1).Payload.Get("event.data.reason.[kind,error.code]")
+			want(t, "ending", reason.Raw, expected)
+			check(t, dsh.Prompt(ctx, session, "carry on"))
+		}
+		await(t, session, "turn/end", len(mishaps)+1)
+		want(t, "plays of the last step", dsh.Model.Count(t.Name(), 1), 1)
+		for retry, expected := range []string{`["SERVER",503]`, `["SERVER"]`} {
+			failure := await(t, session, "llm/retry", retry+1).Payload.Get("event.data.failure.[code,status]")
+			want(t, "failure", failure.Raw, expected)
+		}
 	})
 	t.Run("gate", func(t *testing.T) {
 		session := begin(t, Step{Text: "early late", Early: 5, Gate: "g"})

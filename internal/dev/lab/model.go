@@ -21,11 +21,11 @@ type Model struct {
 	server   *http.Server
 	provider provider
 
-	mu       sync.Mutex
-	calls    map[string][]ModelCall // by session
-	played   map[stepID]int
-	failures map[attemptID]int
-	gates    map[string]*gate
+	mu      sync.Mutex
+	calls   map[string][]ModelCall // by session
+	played  map[stepID]int
+	mishaps map[attemptID]int // how many have been played
+	gates   map[string]*gate
 }
 
 // ModelCall is one request from DSH. Requests for a title are not recorded.
@@ -40,17 +40,20 @@ type ModelCall struct {
 }
 
 // Message is one message of a ModelCall; Role is user, assistant or tool.
-type Message struct{ Role, Text string }
+type Message struct {
+	Role, Text string
+	CallsTool  bool
+}
 
 type stepID struct {
 	label string
 	step  int
 }
 
-// attemptID is the same for a call and its retries.
+// attemptID is the same for all of a session's calls for one step.
 type attemptID struct {
-	session  string
-	messages int
+	session string
+	stepID
 }
 
 type gate struct {
@@ -60,7 +63,7 @@ type gate struct {
 
 // StartModel serves a scripted model on loopback.
 func StartModel() (m *Model, err error) {
-	m = &Model{calls: map[string][]ModelCall{}, played: map[stepID]int{}, failures: map[attemptID]int{}, gates: map[string]*gate{}}
+	m = &Model{calls: map[string][]ModelCall{}, played: map[stepID]int{}, mishaps: map[attemptID]int{}, gates: map[string]*gate{}}
 	m.server, m.URL, err = serveLoopback(m.serve)
 	return m, err
 }
@@ -76,7 +79,7 @@ func (m *Model) Calls(sessionID string) []ModelCall {
 }
 
 // Count tells how often a step (from 0) of the labelled script began, in any
-// session, not counting the failures that its Times asked for. A prompt ran
+// session, not counting the mishaps before it. A prompt ran
 // once if Count(label, 0) is 1.
 func (m *Model) Count(label string, step int) int {
 	m.mu.Lock()
@@ -135,11 +138,14 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 	if len(call.Tools) > 0 {
 		step = m.nextStep(r.Header.Get("x-deepseek-harness-session-id"), call)
 	}
-	if step.Status != 0 {
+	switch {
+	case step.Status != 0:
 		m.refuse(r.Context(), w, step)
-		return
+	case step.Break != "":
+		m.breakOff(r.Context(), w, reply, step)
+	default:
+		m.play(r.Context(), reply, step)
 	}
-	m.play(r.Context(), reply, step)
 }
 
 // contentText reads content that is either a string or a list of parts.
@@ -154,7 +160,7 @@ func contentText(content gjson.Result) string {
 	return strings.Join(parts, "\n")
 }
 
-// nextStep records the call and returns its step, with Times applied.
+// nextStep records the call and returns its step, or the mishap that is due before it.
 func (m *Model) nextStep(session string, call ModelCall) Step {
 	step, due := call.findStep()
 
@@ -164,14 +170,12 @@ func (m *Model) nextStep(session string, call ModelCall) Step {
 	if !due {
 		return Say(Waiting)
 	}
-	if step.Times > 0 {
-		if attempt := (attemptID{session, len(call.Messages)}); m.failures[attempt] < step.Times {
-			m.failures[attempt]++
-			return Step{Status: step.Status, Headers: step.Headers, Error: step.Error}
-		}
-		step.Status = 0
+	attempt := attemptID{session, stepID{call.Label, call.Step}}
+	if played := m.mishaps[attempt]; played < len(step.Mishaps) {
+		m.mishaps[attempt]++
+		return step.Mishaps[played]
 	}
-	m.played[stepID{call.Label, call.Step}]++
+	m.played[attempt.stepID]++
 	return step
 }
 
@@ -209,7 +213,7 @@ func (m *Model) play(ctx context.Context, reply answer, step Step) {
 	reason := "stop"
 	for _, call := range append([]Step{step}, step.Also...) {
 		if call.Tool != "" {
-			reply.call(call.Tool, argumentText(call.Args))
+			reply.call(call.Tool, cmp.Or(call.RawArgs, argumentText(call.Args)))
 			reason = "tool_calls"
 		}
 	}

@@ -18,6 +18,8 @@ type Step struct {
 
 	Tool string         `json:",omitempty"`
 	Args map[string]any `json:",omitempty"`
+	// RawArgs is sent as it stands, in place of Args.
+	RawArgs string `json:",omitempty"`
 	// Fill sets further arguments from what the model was told, as a real one copies an id.
 	// Each is a regular expression with one group, matched against the newest tool result that fits.
 	Fill map[string]string `json:",omitempty"`
@@ -29,6 +31,9 @@ type Step struct {
 	Headers map[string]string `json:",omitempty"` // the failure's headers, such as Retry-After
 
 	Finish string `json:",omitempty"` // finish_reason, such as "length"
+
+	Break   streamBreak `json:",omitempty"`
+	Mishaps []Step      `json:",omitempty"` // see Despite
 
 	Awaits string `json:",omitempty"` // see After
 
@@ -116,6 +121,9 @@ func Ask(id, question string, labels ...string) Step {
 func Report(kind, message string) Step {
 	return Step{Tool: "report_to_codex", Args: map[string]any{"kind": kind, "message": message}}
 }
+
+// GiveUp ends a plan's task as failed.
+func GiveUp(reason string) Step { return Step{Tool: "give_up", Args: map[string]any{"reason": reason}} }
 
 // Parallel calls the tools of several steps in one answer.
 func Parallel(steps ...Step) Step { return Step{Also: steps} }
