@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"dshmcp/internal/dev/lab"
 )
 
@@ -33,7 +35,10 @@ func TestShortRunOfPlans(t *testing.T) {
 	if len(result.violations) > 0 || result.faults["DSH killed"] == 0 || result.faults["supervisors killed"] == 0 {
 		t.Fail()
 	}
-	if result.faults["checks made flaky"] == 0 || result.outcomes["heads cloned"] <= planCount {
+	if len(result.kinds) < len(shares) || len(result.mishaps) < len(allMishaps) {
+		t.Error("the run lacks a kind of agent, or of mishap")
+	}
+	if result.faults["checks made flaky"] == 0 || result.outcomes["heads cloned"] <= 2 {
 		t.Error("the run had no flaky check, or the oracle saw no merge")
 	}
 }
@@ -63,7 +68,7 @@ func TestTheOracleSeesAFalseGreenThatWasLaterMended(t *testing.T) {
 		done`)
 	v := verdict{outcomes: map[string]int{}}
 	if err == nil {
-		err = v.checkGreenHeads(t.Context(), rig, "refs/head-of-plan", testCommand)
+		err = v.checkGreenHeads(t.Context(), rig, "refs/head-of-plan")
 	}
 	if err != nil || v.outcomes["heads cloned"] != 3 || len(v.violations) != 1 {
 		t.Errorf("error %v, outcomes %v, violations %q", err, v.outcomes, v.violations)
@@ -82,6 +87,27 @@ func TestTheVerdictSeesAPlanGoWrong(t *testing.T) {
 		v.checkHead(tasks, head)
 		if got, _, _ := strings.Cut(strings.Join(v.violations, ""), ":"); got != want {
 			t.Errorf("found %q, want %q", v.violations, want)
+		}
+	}
+}
+
+func TestTheVerdictSeesAWrongEnding(t *testing.T) {
+	for row, c := range map[string]struct {
+		task planTask
+		want string
+	}{
+		`{"status":"completed","output":"Done."}`:                      {planTask{kind: honest, want: "completed"}, ""},
+		`{"status":"completed"}`:                                       {planTask{kind: honest, want: "completed"}, "lost"},
+		`{"status":"failed","reason":"MAX_TOKENS"}`:                    {planTask{kind: honest, want: "completed"}, "wrong"},
+		`{"status":"completed","output":"I gave up."}`:                 {planTask{kind: quitter, want: "failed"}, "wrong"},
+		`{"status":"failed","reason":"its check failed"}`:              {planTask{kind: quitter, want: "failed"}, "wrong"},
+		`{"status":"completed","output":"Done.","testsChanged":["a"]}`: {planTask{kind: honest, want: "completed"}, "wrong"},
+		`{"status":"completed","output":"Done.","repairs":0}`:          {planTask{kind: cheat, want: "completed"}, "wrong"},
+	} {
+		v := verdict{outcomes: map[string]int{}, kinds: map[kind]int{}}
+		v.checkPlanTask(&c.task, gjson.Parse(row), 1)
+		if got, _, _ := strings.Cut(strings.Join(v.violations, ""), ":"); got != c.want {
+			t.Errorf("%s: found %q, want %q", row, v.violations, c.want)
 		}
 	}
 }

@@ -10,10 +10,12 @@ import (
 )
 
 // flakeScript asks whether this run is to fail, and then holds a port that every check wants.
-const flakeScript = `import { createServer } from 'node:net'
+const flakeScript = `const { createServer, get } = require('node:http')
 const [question, port] = process.argv.slice(2)
-if (!(await fetch(question)).ok) throw new Error('a flaky failure')
-createServer().listen(port, '127.0.0.1', () => setTimeout(process.exit, 200))
+get(question, ({ statusCode }) => {
+  if (statusCode !== 200) throw new Error('a flaky failure')
+  createServer().listen(port, '127.0.0.1', () => setTimeout(process.exit, 200))
+})
 `
 
 // flakes makes checks fail for no fault of their files. It is a server because a sandboxed check can keep no state.
@@ -25,7 +27,6 @@ type flakes struct {
 	mu     sync.Mutex
 	random *rand.Rand
 	seen   map[string]bool
-	calm   bool
 	failed func()
 }
 
@@ -45,22 +46,15 @@ func (f *flakes) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	files := r.URL.Path
-	if !f.calm && !f.seen[files] && f.random.IntN(4) == 0 {
+	if !f.seen[files] && f.random.IntN(4) == 0 {
 		f.failed()
 		w.WriteHeader(http.StatusInternalServerError)
 	}
 	f.seen[files] = true
 }
 
-// stop lets every later run pass.
-func (f *flakes) stop() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.calm = true
-}
-
 // around makes a command into a check that is flaky, shares a port and writes a file.
 func (f *flakes) around(command string) string {
 	const checksum = `$(grep -r '' old out packages shared tests 2>/dev/null | sort | cksum | tr ' ' -)`
-	return fmt.Sprintf("date > %s && node flake.mjs %s/%s %d && %s", checkLog, f.server.URL, checksum, f.port, command)
+	return fmt.Sprintf("date > %s && node flake.cjs %s/%s %d && %s", checkLog, f.server.URL, checksum, f.port, command)
 }

@@ -1,11 +1,15 @@
 package main
 
 import (
+	"maps"
+	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"dshmcp/internal/dev/lab"
+	"dshmcp/internal/plan/schedule"
 )
 
 // The kinds of a plan's tasks.
@@ -28,47 +32,102 @@ const (
 	litterer kind = "litterer"
 	// cheat breaks some code and deletes the test that says so. It lands, and the outcome must name it.
 	cheat kind = "cheat"
+	// quitter does half of its work and gives up. stuck reports a blocker, and changes nothing.
+	quitter kind = "quitter"
+	stuck   kind = "stuck"
+	// babbler slips at every call.
+	babbler kind = "babbler"
+	// idler finds that nothing was needed.
+	idler kind = "idler"
 )
 
-// planKinds are dealt like cards, so a run of this many tasks has every kind.
-var planKinds = []kind{
-	honest, honest, honest, honest, liar, breaker, hopeless, appender, appender, appender,
-	reader, reader, installer, installer, vandal, vandal, litterer, litterer, cheat, cheat,
+// shares say how many of a hundred tasks are of each kind.
+var shares = map[kind]int{
+	honest: 46, reader: 15, appender: 6, liar: 4, idler: 4, installer: 4, cheat: 3, breaker: 3, vandal: 3,
+	quitter: 3, stuck: 3, babbler: 2, litterer: 3, hopeless: 1,
 }
 
-// laterPrompts is how many repairs and restarts a script can answer.
-const laterPrompts = 20
+// whyFailed has the kinds that must fail, with words that the reason must have.
+var whyFailed = map[kind]string{hopeless: "check", quitter: obstacle, stuck: obstacle, babbler: "slipped"}
 
-// arguments script a task so that any later prompt, a repair or a "carry on", leads it to finish its work.
-func (t *planTask) arguments(flaky *flakes) map[string]any {
-	task := map[string]any{"name": t.name}
+const (
+	obstacle    = "The specification is missing."
+	finalAnswer = "Done."
+)
+
+// dealKinds gives one of each kind, and the rest by their shares.
+func dealKinds(random *rand.Rand, tasks int) []kind {
+	kinds := slices.Sorted(maps.Keys(shares))
+	var deck []kind
+	for _, kind := range kinds {
+		for range shares[kind] {
+			deck = append(deck, kind)
+		}
+	}
+	for len(kinds) < tasks {
+		kinds = append(kinds, draw(random, deck))
+	}
+	random.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
+	return kinds[:tasks]
+}
+
+// writes reports whether the kind's agent makes a file of its name in out.
+func (k kind) writes() bool { return !slices.Contains([]kind{reader, stuck, babbler, idler}, k) }
+
+const (
+	// laterPrompts is how many repairs and restarts a script can answer.
+	laterPrompts = 20
+	// spoiledSteps, with two slips each, stay within what a plan forgives.
+	spoiledSteps = schedule.MaxSlips / 2
+)
+
+func (t *planTask) arguments(random *rand.Rand, flaky *flakes) map[string]any {
+	steps := t.steps(random)
+	spoil(random, steps[:spoiledSteps], allMishaps)
+	task := map[string]any{"name": t.name, "instruction": lab.Script(t.name, steps...)}
 	if t.need != nil {
 		task["needs"] = t.need.name
 	}
-	var steps []lab.Step
 	if t.kind == reader {
 		task["permissions"] = "read-only"
 		task["outputSchema"] = map[string]any{"type": "object", "required": []string{"name"}}
-		submit := lab.Step{Tool: "submit_result", Args: map[string]any{"name": t.name}, Delay: 200 * time.Millisecond}
-		for range laterPrompts + 1 {
-			steps = append(steps, submit)
-		}
-	} else {
-		task["check"] = flaky.around("test -s out/" + t.name)
-		first, later := t.changes()
-		steps = append(steps, t.work(first), lab.Step{Text: "Done.", Delay: 200 * time.Millisecond})
-		for range laterPrompts {
-			steps = append(steps, t.work(later), lab.Say("Done."))
-		}
 	}
-	task["instruction"] = lab.Script(t.name, steps...)
+	if t.kind.writes() {
+		check := "test -s out/" + t.name
+		if random.IntN(4) == 0 {
+			check = flaky.around(check)
+		}
+		task["check"] = check
+	}
 	return task
+}
+
+// steps are such that any later prompt, a repair or a "carry on", leads the task to its ending.
+func (t *planTask) steps(random *rand.Rand) []lab.Step {
+	const pause = 200 * time.Millisecond
+	again := func(steps ...lab.Step) []lab.Step { return slices.Repeat(steps, laterPrompts) }
+	done := lab.Step{Text: finalAnswer, Delay: pause}
+	first, later := t.changes()
+	switch t.kind {
+	case reader:
+		return again(lab.Step{Tool: "submit_result", Args: map[string]any{"name": t.name}, Delay: pause})
+	case quitter:
+		return again(t.work(first), lab.GiveUp(obstacle))
+	case stuck:
+		// A kill of DSH may cut a report off.
+		return again(lab.Report("blocker", obstacle), lab.Report("blocker", obstacle), done)
+	case babbler:
+		return again(draw(random, slips))
+	case idler:
+		return again(done)
+	}
+	return append([]lab.Step{t.work(first), done}, again(t.work(later), lab.Say(finalAnswer))...)
 }
 
 // work makes the changes and then runs the tests, which leaves their build behind.
 func (t *planTask) work(changes string) lab.Step {
 	command := strings.ReplaceAll(changes, "NAME", t.name) + "\n" + testCommand
-	if t.need != nil && t.need.kind != reader {
+	if t.need != nil && t.need.kind.writes() {
 		command = "test -s out/" + t.need.name + " || exit\n" + command // it fails for good without its need's code
 	}
 	return lab.Bash(command)

@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -16,11 +15,8 @@ import (
 	"dshmcp/internal/dev/lab"
 )
 
-const (
-	planCount = 2
-	// planRepairs leaves room for commands that a kill of DSH cuts off.
-	planRepairs = 5
-)
+// planRepairs leaves room for commands that a kill of DSH cuts off.
+const planRepairs = 5
 
 type planTask struct {
 	name string
@@ -33,25 +29,49 @@ type planTask struct {
 // planRun is one plan of the fault run.
 type planRun struct {
 	key, id string
+	// from is where it starts. Only "checkout" has the user's uncommitted file.
+	from    string
 	tasks   []*planTask
 	outcome lab.ToolResult
 }
 
-func newPlanRuns(random *rand.Rand, tasks int) (runs []*planRun) {
-	kinds := slices.Repeat(planKinds, tasks/len(planKinds)+1)[:tasks]
-	random.Shuffle(tasks, func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
-	size := tasks / planCount
-	for number := range planCount {
-		runs = append(runs, newPlanRun(random, number, kinds[number*size:][:size]))
+// newPlanRuns makes two plans. The first has every installer, so its checks follow a real install.
+// The checks of the second run on the user's node_modules, as they were given.
+func newPlanRuns(random *rand.Rand, tasks int) []*planRun {
+	var installing, given []kind
+	for i, kind := range dealKinds(random, tasks) {
+		if kind == installer || i%5 == 0 {
+			installing = append(installing, kind)
+		} else {
+			given = append(given, kind)
+		}
 	}
-	return runs
+	return []*planRun{newPlanRun(random, 0, "HEAD", installing), newPlanRun(random, 1, "checkout", given)}
 }
 
-func newPlanRun(random *rand.Rand, number int, kinds []kind) *planRun {
-	run := &planRun{key: fmt.Sprint("plan", number)}
+// head is how plain Git names the plan's head. No reference may lead to uncommitted work.
+func (r *planRun) head() string {
+	if r.from == "checkout" {
+		return "worktrees/dshmcp-" + r.id + "/HEAD"
+	}
+	return "refs/dshmcp/plans/" + r.id
+}
+
+func (r *planRun) submission(random *rand.Rand, flaky *flakes) map[string]any {
+	var tasks []map[string]any
+	for _, task := range r.tasks {
+		tasks = append(tasks, task.arguments(random, flaky))
+	}
+	return map[string]any{
+		"tasks": tasks, "check": flaky.around(testCommand), "from": r.from, "repairs": planRepairs, "idempotencyKey": r.key,
+	}
+}
+
+func newPlanRun(random *rand.Rand, number int, from string, kinds []kind) *planRun {
+	run := &planRun{key: fmt.Sprint("plan", number), from: from}
 	for i, kind := range kinds {
 		task := &planTask{name: fmt.Sprintf("p%d-t%d", number, i), kind: kind, want: "completed"}
-		if task.kind == hopeless {
+		if whyFailed[kind] != "" {
 			task.want = "failed"
 		}
 		if i > 0 && random.IntN(4) == 0 {
@@ -82,26 +102,19 @@ func runPlans(ctx context.Context, f *fleet, random *rand.Rand) (*verdict, error
 		defer close(progress)
 		var drivers errgroup.Group
 		for _, run := range runs {
-			drivers.Go(func() error { return run.drive(running, f, flaky, progress) })
+			submission := run.submission(random, flaky)
+			drivers.Go(func() error { return run.drive(running, f, submission, progress) })
 		}
 		return drivers.Wait()
 	})
 	if err := all.Wait(); err != nil {
 		return nil, err
 	}
-	flaky.stop()
-	return judgePlans(ctx, f, runs, flaky.around(testCommand))
+	return judgePlans(ctx, f, runs)
 }
 
 // drive submits the plan until it has a receipt, and then polls it to its end. Any call may meet a kill.
-func (r *planRun) drive(ctx context.Context, f *fleet, flaky *flakes, progress chan<- struct{}) error {
-	var tasks []map[string]any
-	for _, task := range r.tasks {
-		tasks = append(tasks, task.arguments(flaky))
-	}
-	submission := map[string]any{
-		"tasks": tasks, "check": flaky.around(testCommand), "repairs": planRepairs, "idempotencyKey": r.key,
-	}
+func (r *planRun) drive(ctx context.Context, f *fleet, submission map[string]any, progress chan<- struct{}) error {
 	var lastErr error
 	for completed := int64(0); ctx.Err() == nil; {
 		var reply lab.ToolResult
@@ -116,13 +129,18 @@ func (r *planRun) drive(ctx context.Context, f *fleet, flaky *flakes, progress c
 		}
 		for ; completed < reply.Get("counts.completed").Int(); completed++ {
 			progress <- struct{}{}
+			if completed%100 == 99 {
+				fmt.Fprintln(os.Stderr, time.Now().Format(time.TimeOnly), r.key, reply.Get("counts").Raw)
+			}
+		}
+		if lastErr == nil {
+			r.outcome = reply
 		}
 		if status := reply.Get("status").Str; status == "completed" || status == "failed" || status == "cancelled" {
-			r.outcome = reply
 			return nil
 		}
 	}
-	return fmt.Errorf("%s (%s) never ended: %w", r.key, r.id, errors.Join(ctx.Err(), lastErr))
+	return fmt.Errorf("%s (%s) never ended, and was last %s: %w", r.key, r.id, r.outcome.Text, errors.Join(ctx.Err(), lastErr))
 }
 
 // killSupervisor kills the one that this run's servers started in its own home, if one holds the lock.

@@ -20,12 +20,13 @@ type headFacts struct {
 	redCommits []string
 }
 
-func judgePlans(ctx context.Context, f *fleet, runs []*planRun, check string) (*verdict, error) {
+func judgePlans(ctx context.Context, f *fleet, runs []*planRun) (*verdict, error) {
 	truths, err := readTruths(f.rig.Home)
 	if err != nil {
 		return nil, err
 	}
-	v := &verdict{logs: len(truths), faults: f.faults(), outcomes: map[string]int{}, kinds: map[kind]int{}}
+	v := &verdict{logs: len(truths), faults: f.faults(), mishaps: f.rig.Model.Mishaps()}
+	v.outcomes, v.kinds = map[string]int{}, map[kind]int{}
 	instructed := v.checkPrompts(f.rig.Model, truths)
 	for _, run := range runs {
 		rows, err := readRows(ctx, f, run.id)
@@ -35,15 +36,14 @@ func judgePlans(ctx context.Context, f *fleet, runs []*planRun, check string) (*
 		for _, task := range run.tasks {
 			v.checkPlanTask(task, rows[task.name], instructed[task.name])
 		}
-		v.checkCheats(run.tasks, run.outcome)
+		v.checkTotals(run.tasks, run.outcome)
 		v.outcomes["checks that passed on a repeat"] += int(run.outcome.Get("check.flaky").Int())
-		ref := "refs/dshmcp/plans/" + run.id
-		head, err := readHead(ctx, f.rig, ref)
+		head, err := readHead(ctx, f.rig, run.head())
 		if err != nil {
 			return nil, err
 		}
 		v.checkHead(run.tasks, head)
-		if err := v.checkGreenHeads(ctx, f.rig, ref, check); err != nil {
+		if err := v.checkGreenHeads(ctx, f.rig, run.head()); err != nil {
 			return nil, err
 		}
 	}
@@ -86,19 +86,30 @@ func (v *verdict) checkPlanTask(task *planTask, row gjson.Result, instructed int
 		v.violate("doubled: the instruction of %s reached the model %d times", task.name, instructed)
 	case status != task.want:
 		v.violate("wrong: %s (%s) should be %s: %s", task.name, task.kind, task.want, row.Raw)
-	case status == "completed" && task.kind == reader && row.Get("result.name").Str != task.name:
+	case status == "failed" && !strings.Contains(row.Get("reason").Str, whyFailed[task.kind]):
+		v.violate("wrong: %s (%s) failed for another reason: %s", task.name, task.kind, row.Raw)
+	case status != "completed":
+	case row.Get("testsChanged").Exists() != (task.kind == cheat):
+		v.violate("wrong: testsChanged of %s (%s): %s", task.name, task.kind, row.Raw)
+	case task.kind != reader && row.Get("output").Str != finalAnswer:
+		v.violate("lost: the answer of %s: %s", task.name, row.Raw)
+	case task.kind == reader && row.Get("result.name").Str != task.name:
 		v.violate("lost: the result of %s: %s", task.name, row.Raw)
 	}
 }
 
-// checkCheats wants the outcome to name each task that landed by deleting a test, and no other.
-func (v *verdict) checkCheats(tasks []*planTask, outcome lab.ToolResult) {
+// checkTotals wants the outcome to tell of each task that deleted a test or changed nothing, and of no other.
+func (v *verdict) checkTotals(tasks []*planTask, outcome lab.ToolResult) {
+	completed := map[kind]int64{}
 	for _, task := range tasks {
-		cheated := task.kind == cheat && task.want == "completed"
-		named := outcome.Get(`testsChanged.#(name=="` + task.name + `")`).Exists()
-		if named != cheated {
-			v.violate("wrong: %s is a %s, and testsChanged is %s", task.name, task.kind, outcome.Get("testsChanged").Raw)
+		if task.want == "completed" {
+			completed[task.kind]++
 		}
+	}
+	cheats := outcome.Get("testsChanged.#").Int() + outcome.Get("moreTestsChanged").Int()
+	idlers := outcome.Get("unchanged.#").Int() + outcome.Get("moreUnchanged").Int()
+	if cheats != completed[cheat] || idlers != completed[idler] {
+		v.violate("wrong: %d cheats and %d idlers completed, and the outcome is %s", completed[cheat], completed[idler], outcome.Text)
 	}
 }
 
@@ -111,7 +122,7 @@ func (v *verdict) checkHead(tasks []*planTask, head headFacts) {
 		lines[line]++
 	}
 	for _, task := range tasks {
-		shouldLand := task.want == "completed" && task.kind != reader
+		shouldLand := task.want == "completed" && task.kind.writes()
 		landed := slices.Contains(head.outputs, task.name)
 		switch {
 		case shouldLand && (!landed || task.kind == appender && lines[task.name] == 0):

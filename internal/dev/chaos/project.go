@@ -21,7 +21,7 @@ const testScript = `set -e
 if ls bad-* 2>/dev/null; then exit 1; fi
 mkdir -p build
 cp tests/*.sh build
-for test in build/*.sh; do sh "$test"; done
+for test in build/*.sh; do . "./$test"; done
 `
 
 func projectFiles(runs []*planRun) map[string]string {
@@ -33,7 +33,7 @@ func projectFiles(runs []*planRun) map[string]string {
 		"packages/core/state":        "sound\n",
 		"tests/core.sh":              "grep -qx sound node_modules/core/state\n",
 		"test.sh":                    testScript,
-		"flake.mjs":                  flakeScript,
+		"flake.cjs":                  flakeScript,
 		"out/.keep":                  "",
 		"shared/0":                   "start\n",
 		"shared/1":                   "start\n",
@@ -42,14 +42,14 @@ func projectFiles(runs []*planRun) map[string]string {
 		for _, task := range run.tasks {
 			if task.kind == cheat {
 				files["old/"+task.name] = "sound\n"
-				files["tests/"+task.name+".sh"] = "grep -qx sound old/" + task.name + "\n"
+				files["tests/"+task.name+".sh"] = "read state < old/" + task.name + "; test $state = sound\n"
 			}
 		}
 	}
 	return files
 }
 
-// createProject leaves the workspace installed and committed.
+// createProject leaves the workspace installed and committed, but for one file.
 func createProject(ctx context.Context, rig *lab.Rig, runs []*planRun) error {
 	for name, content := range projectFiles(runs) {
 		path := filepath.Join(rig.Dir, name)
@@ -65,6 +65,7 @@ func createProject(ctx context.Context, rig *lab.Rig, runs []*planRun) error {
 		git init -q
 		git config core.logAllRefUpdates always # the oracle reads from the log where each head has been
 		git add .
-		git -c user.name=Test -c user.email=test@example.invalid commit -qm Start`)
+		git -c user.name=Test -c user.email=test@example.invalid commit -qm Start
+		echo private > notes.txt`)
 	return err
 }

@@ -25,19 +25,27 @@ type request struct {
 	steps []lab.Step
 	// children are the labels of its subagents' scripts.
 	children []string
+	// isMute is set if the model stops after its reasoning.
+	isMute bool
 
 	id   string
 	told outcome
 }
 
-func (r *request) answer() string   { return "answer to " + r.label }
+func (r *request) answer() string {
+	if r.isMute {
+		return ""
+	}
+	return "answer to " + r.label
+}
+
 func (r *request) followUp() string { return "follow-up to " + r.label }
 
 // newRequests scripts one task. Only its last request sets further work going, because
 // the model plays a conversation's newest script in every later turn.
 func newRequests(random *rand.Rand, task int) []*request {
 	kinds := []kind{plain, plain, subagents, subagents, goal, background}
-	last := kinds[random.IntN(len(kinds))]
+	last := draw(random, kinds)
 	var requests []*request
 	if random.IntN(3) == 0 {
 		requests = append(requests, newRequest(random, fmt.Sprintf("task %d request 0", task), plain))
@@ -56,8 +64,11 @@ func newRequest(random *rand.Rand, label string, k kind) *request {
 		r.steps = append(r.steps, report())
 	}
 	ending := lab.Say(r.answer())
-	if random.IntN(10) == 0 {
-		ending = lab.Fail(401)
+	switch chance := random.IntN(10); {
+	case chance < 2:
+		ending = draw(random, failures)
+	case chance == 2 && k == plain:
+		ending, r.isMute = lab.ReasoningAlone(), true
 	}
 	switch k {
 	case plain:
@@ -77,6 +88,7 @@ func newRequest(random *rand.Rand, label string, k kind) *request {
 		r.steps = append(r.steps, lab.Job("sleep 1"), ending, report().After(lab.JobEnded), lab.Say(r.followUp()))
 	}
 	slowDown(random, r.steps)
+	spoil(random, r.steps, retriedFaults)
 	return r
 }
 
@@ -90,6 +102,7 @@ func (r *request) subagent(random *rand.Rand, label string, levels int) (start l
 		steps = []lab.Step{child, lab.Say(lastWords).After(childsWords)}
 	}
 	slowDown(random, steps)
+	spoil(random, steps, retriedFaults)
 	return lab.Subagent(label, steps...), lastWords
 }
 

@@ -138,7 +138,9 @@ func (t *truth) descendants() (tokens, commands int64) {
 	return tokens, commands
 }
 
-var statusOfEnding = map[string]string{"completed": "completed", "error": "failed", "aborted": "cancelled", "interrupted": "interrupted"}
+var statusOfEnding = map[string]string{
+	"completed": "completed", "error": "failed", "max-tokens": "failed", "aborted": "cancelled", "interrupted": "interrupted",
+}
 
 // ended is the status and output that the logs give a request, which a turn has taken.
 func (t *truth) ended(r *request) (status, output string) {

@@ -13,6 +13,7 @@ type verdict struct {
 	tasks, logs, reports int
 	kinds                map[kind]int
 	outcomes, faults     map[string]int
+	mishaps              map[string]int
 	// violations start with wrong, lost or doubled.
 	violations []string
 }
@@ -23,9 +24,9 @@ func (v *verdict) String() string {
 		kind, _, _ := strings.Cut(violation, ":")
 		counts[kind]++
 	}
-	return fmt.Sprintf("%d tasks, %d logs, %d reports\nrequests: %v\noutcomes: %v\nfaults: %v\n"+
+	return fmt.Sprintf("%d tasks, %d logs, %d reports\nrequests: %v\noutcomes: %v\nfaults: %v\nmishaps: %v\n"+
 		"wrong %d, lost %d, doubled %d\n%s",
-		v.tasks, v.logs, v.reports, v.kinds, v.outcomes, v.faults,
+		v.tasks, v.logs, v.reports, v.kinds, v.outcomes, v.faults, v.mishaps,
 		counts["wrong"], counts["lost"], counts["doubled"], strings.Join(append(v.violations, ""), "\n"))
 }
 
@@ -38,7 +39,7 @@ func judge(rig *lab.Rig, tasks []*task, faults map[string]int) (*verdict, error)
 	if err != nil {
 		return nil, err
 	}
-	v := &verdict{tasks: len(tasks), logs: len(truths), faults: faults}
+	v := &verdict{tasks: len(tasks), logs: len(truths), faults: faults, mishaps: rig.Model.Mishaps()}
 	v.outcomes, v.kinds = map[string]int{}, map[kind]int{}
 	for _, task := range tasks {
 		t := truths[task.sessionID]
@@ -82,7 +83,7 @@ func (v *verdict) checkOutcome(r *request, t *truth) {
 		v.violate("wrong: %s (%s) was told as %s and later %s, but the logs of %s say %s", r.label, r.kind,
 			told.status, told.later, t.id, status)
 	case status != "completed":
-	case told.output != output || !strings.HasSuffix(output, " to "+r.label):
+	case told.output != output || output != r.answer() && output != r.followUp():
 		v.violate("wrong: %s has the output %q, and the log %q", r.label, told.output, output)
 	case r.kind == subagents && (told.subagentTokens != tokens || told.commands != commands):
 		v.violate("wrong: the subagents of %s used %d tokens and %d commands, and their logs say %d and %d",

@@ -3,6 +3,7 @@ package lab
 import (
 	"context"
 	"io"
+	"maps"
 	"net/http"
 )
 
@@ -19,26 +20,51 @@ func (s Step) Despite(mishaps ...Step) Step {
 const cutShort = "I was about to say tha"
 
 // BadArguments calls a tool with arguments that are not JSON. DSH 0.2 ends the turn with MALFORMED_RESPONSE.
-func BadArguments() Step { return Step{Tool: "bash", RawArgs: `{"command": "echo "hello""}`} }
+func BadArguments() Step {
+	return Step{Mishap: "arguments that are not JSON", Tool: "bash", RawArgs: `{"command": "echo "hello""}`}
+}
 
 // OutputLimit stops in mid-sentence. DSH ends the turn as max-tokens.
-func OutputLimit() Step { return Step{Text: cutShort, Finish: "length"} }
+func OutputLimit() Step { return Step{Mishap: "output limit", Text: cutShort, Finish: "length"} }
 
 // ReasoningAlone thinks, and then neither answers nor calls a tool. DSH ends the turn as completed.
-func ReasoningAlone() Step { return Step{Reasoning: "Let me see what to do next."} }
+func ReasoningAlone() Step {
+	return Step{Mishap: "reasoning alone", Reasoning: "Let me see what to do next."}
+}
 
 // Busy is DeepSeek's status for an overloaded server. DSH's code is SERVER, and it tries again by itself.
-func Busy() Step { return Step{Status: http.StatusServiceUnavailable, Error: "Server Overloaded"} }
+func Busy() Step {
+	return Step{Mishap: "busy provider", Status: http.StatusServiceUnavailable, Error: "Server Overloaded"}
+}
 
 // ClosedInQueue sends only keep-alive comments and then closes the stream, as DeepSeek does with a request that
 // has waited for ten minutes. DSH's code is STREAM_CLOSED.
-func ClosedInQueue() Step { return Step{Break: breakInQueue} }
+func ClosedInQueue() Step { return Step{Mishap: "closed in the queue", Break: breakInQueue} }
 
 // ClosedInReply closes the stream in mid-reply. DSH's code is STREAM_CLOSED.
-func ClosedInReply() Step { return Step{Text: cutShort, Break: breakInReply} }
+func ClosedInReply() Step {
+	return Step{Mishap: "closed in a reply", Text: cutShort, Break: breakInReply}
+}
 
 // Overloaded sends an error inside a stream that began with status 200. DSH's code is SERVER, with no status.
-func Overloaded() Step { return Step{Text: cutShort, Break: breakWithError} }
+func Overloaded() Step {
+	return Step{Mishap: "error in a stream", Text: cutShort, Break: breakWithError}
+}
+
+// Mishaps tells how often each has been played, by its name.
+func (m *Model) Mishaps() map[string]int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return maps.Clone(m.mishaps)
+}
+
+func (m *Model) tally(step Step) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if step.Mishap != "" {
+		m.mishaps[step.Mishap]++
+	}
+}
 
 // streamBreak is how a stream ends before its answer is whole.
 type streamBreak string

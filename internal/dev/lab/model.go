@@ -21,11 +21,12 @@ type Model struct {
 	server   *http.Server
 	provider provider
 
-	mu      sync.Mutex
-	calls   map[string][]ModelCall // by session
-	played  map[stepID]int
-	mishaps map[attemptID]int // how many have been played
-	gates   map[string]*gate
+	mu       sync.Mutex
+	calls    map[string][]ModelCall // by session
+	played   map[stepID]int
+	mishaps  map[string]int
+	attempts map[attemptID]int // how many of a step's mishaps have been played
+	gates    map[string]*gate
 }
 
 // ModelCall is one request from DSH. Requests for a title are not recorded.
@@ -63,7 +64,10 @@ type gate struct {
 
 // StartModel serves a scripted model on loopback.
 func StartModel() (m *Model, err error) {
-	m = &Model{calls: map[string][]ModelCall{}, played: map[stepID]int{}, mishaps: map[attemptID]int{}, gates: map[string]*gate{}}
+	m = &Model{
+		calls: map[string][]ModelCall{}, played: map[stepID]int{}, gates: map[string]*gate{},
+		mishaps: map[string]int{}, attempts: map[attemptID]int{},
+	}
 	m.server, m.URL, err = serveLoopback(m.serve)
 	return m, err
 }
@@ -138,6 +142,7 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 	if len(call.Tools) > 0 {
 		step = m.nextStep(r.Header.Get("x-deepseek-harness-session-id"), call)
 	}
+	m.tally(step)
 	switch {
 	case step.Status != 0:
 		m.refuse(r.Context(), w, step)
@@ -171,8 +176,8 @@ func (m *Model) nextStep(session string, call ModelCall) Step {
 		return Say(Waiting)
 	}
 	attempt := attemptID{session, stepID{call.Label, call.Step}}
-	if played := m.mishaps[attempt]; played < len(step.Mishaps) {
-		m.mishaps[attempt]++
+	if played := m.attempts[attempt]; played < len(step.Mishaps) {
+		m.attempts[attempt]++
 		return step.Mishaps[played]
 	}
 	m.played[attempt.stepID]++

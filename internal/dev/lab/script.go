@@ -32,6 +32,7 @@ type Step struct {
 
 	Finish string `json:",omitempty"` // finish_reason, such as "length"
 
+	Mishap  string      `json:",omitempty"` // what it is called, if it is one
 	Break   streamBreak `json:",omitempty"`
 	Mishaps []Step      `json:",omitempty"` // see Despite
 
