@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"dshmcp/internal/base/sharedfile"
 	"dshmcp/internal/checkout/gitwork"
@@ -109,9 +110,9 @@ func (o *openWorktree) checkRemovable(ctx context.Context, force bool) error {
 	case readErr != nil:
 		return fmt.Errorf("its worktree %s perhaps %w, and cannot be read: %w", o.Path, ErrHoldsWork, readErr)
 	}
-	reason, err := o.unapplied(ctx, work)
-	if err == nil && reason != "" {
-		return fmt.Errorf("its worktree %s %w: %s", o.Path, ErrHoldsWork, reason)
+	losses, err := o.losses(ctx, work)
+	if err == nil && len(losses) > 0 {
+		return fmt.Errorf("its worktree %s %w: %s", o.Path, ErrHoldsWork, strings.Join(losses, "; "))
 	}
 	return err
 }
@@ -138,8 +139,8 @@ func (o *openWorktree) stagedWork(ctx context.Context, base string) ([]string, e
 	return intersect(gitwork.Names(staged), gitwork.Names(unapplied)), err
 }
 
-// unapplied says what would be lost with the worktree, or "". work is zero when its folder is gone.
-func (o *openWorktree) unapplied(ctx context.Context, work Contents) (string, error) {
+// losses names all that would be lost with the worktree. work is zero when its folder is gone.
+func (o *openWorktree) losses(ctx context.Context, work Contents) (losses []string, err error) {
 	// With the checkout gone, only the repository's own HEAD can have the work.
 	user := o.repository()
 	target, err := o.m.openTarget(ctx, o.Worktree)
@@ -149,25 +150,40 @@ func (o *openWorktree) unapplied(ctx context.Context, work Contents) (string, er
 	}
 	head, err := o.head(ctx)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	if reason, err := o.strandedCommits(ctx, user, head); reason != "" || err != nil {
-		return reason, err
+	stranded, err := o.strandedCommits(ctx, user, head)
+	if stranded != "" {
+		losses = append(losses, stranded)
 	}
-	if head == "" {
-		return "", nil
+	if err == nil && head != "" {
+		var unapplied []string
+		unapplied, err = o.unapplied(ctx, work, head, user, target)
+		losses = append(losses, unapplied...)
 	}
+	if unique := slices.Concat(work.Ignored, work.Inner); len(unique) > 0 {
+		losses = append(losses,
+			"it has ignored files, or changes in submodules or nested repositories, that exist nowhere else: "+
+				ListNames(unique))
+	}
+	return losses, err
+}
+
+// unapplied names the commits and the changes that the checkout lacks. target is nil if that is gone.
+func (o *openWorktree) unapplied(
+	ctx context.Context, work Contents, head string, user gitwork.Folder, target *Repository,
+) (lacking []string, err error) {
 	hasCommits, err := user.Lacks(ctx, head, o.BaseCommit)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	start, err := o.startTree(ctx)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	committed, err := o.Tree(ctx, head)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	switch {
 	case o.present():
@@ -178,24 +194,21 @@ func (o *openWorktree) unapplied(ctx context.Context, work Contents) (string, er
 		work.Base, _, err = o.base(ctx)
 	}
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	delivered := work.Tree == work.Base || !hasCommits && work.Tree == committed
 	if !delivered && target != nil {
 		if delivered, err = target.has(ctx, work); err != nil {
-			return "", err
+			return nil, err
 		}
 	}
-	switch {
-	case hasCommits && (!delivered || work.Tree == start):
-		return "it has commits that the checkout lacks", nil
-	case !delivered:
-		return "it has changes that were never applied", nil
-	case len(work.Ignored)+len(work.Inner) > 0:
-		return "it has ignored files, or changes in submodules or nested repositories, that exist nowhere else: " +
-			ListNames(slices.Concat(work.Ignored, work.Inner)), nil
+	if hasCommits && (!delivered || work.Tree == start) {
+		lacking = append(lacking, "it has commits that the checkout lacks")
 	}
-	return "", nil
+	if !delivered && work.Tree != committed {
+		lacking = append(lacking, "it has changes that were never applied")
+	}
+	return lacking, nil
 }
 
 // strandedCommits finds what is on the worktree's branch and not in its files' history.

@@ -44,6 +44,14 @@ func TestWhatKeepsAWorktree(t *testing.T) {
 	}
 }
 
+func TestARefusalNamesAllThatWouldBeLost(t *testing.T) {
+	w := newWorld(t)
+	kept := w.kept(w.task("echo x >>b; git commit -qam x; echo y >>b; echo z >sub/result.log"), false)
+	for _, loss := range []string{"commits that the checkout lacks", "never applied", `"sub/result.log"`} {
+		says(t, kept, loss)
+	}
+}
+
 func TestForcedRemovalKeepsTheDiff(t *testing.T) {
 	w := newWorld(t)
 	task := w.task("echo x >>b")
