@@ -48,7 +48,7 @@ func foldEnded(stored record) *Snapshot {
 	}
 	snapshot := r.judgeRequests(stored, status.Evidence{})
 	snapshot.Task.LogSize = r.logSize
-	if snapshot.atWork || snapshot.jobs > 0 || len(snapshot.Requests) == 0 {
+	if snapshot.atWork || snapshot.hasLateQuestion || snapshot.jobs > 0 || len(snapshot.Requests) == 0 {
 		return nil
 	}
 	if slices.ContainsFunc(snapshot.Requests, needsActor) {

@@ -36,7 +36,7 @@ func (s *Snapshot) Quiet() (quietness Quietness, why string) {
 	case s.atWork, s.Live.Subagents > 0 && s.Live.Seq == s.Seq:
 		return Busy, "its agent, a subagent or a goal is still at work"
 	case s.jobs > 0:
-		return Busy, "a background job of its agent is still running; dsh_cancel or dshmcp cancel stops it"
+		return Busy, "a background job of its agent is still running; cancelling the task stops it"
 	case s.Live.Seq > s.Seq:
 		return Busy, "DSH has done something in it that its log does not show yet"
 	}

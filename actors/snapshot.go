@@ -45,8 +45,10 @@ type Snapshot struct {
 	Subagents        []Subagent
 
 	// atWork is set while the log shows a turn, subagent, workflow or goal that has not ended, whoever began it.
-	atWork    bool
-	followUps map[string]persistence.Measured
+	atWork bool
+	// hasLateQuestion is set while the log shows a timed question with no reply.
+	hasLateQuestion bool
+	followUps       map[string]persistence.Measured
 	// jobs counts those that the log shows as running.
 	jobs int
 	// tellings are the replies that no client has confirmed yet.
@@ -89,7 +91,31 @@ func (s *Snapshot) Stored() persistence.Task {
 	if s.atWork || jobsMayRun {
 		task.Status = ""
 	}
+	task.Partial = s.hasLateQuestion || s.BadFollowUp() != nil
 	return task
+}
+
+// OpenAsks are the questions and approvals that hold the task, in whoever's turn, and then its late questions.
+func (s *Snapshot) OpenAsks() []status.Ask {
+	if current, _ := s.Current(); len(current.Asks) > 0 && !current.Over() {
+		return current.Asks
+	}
+	if s.Live == nil || s.Live.Seq != s.Seq {
+		return nil
+	}
+	return s.Live.Asks
+}
+
+// BadFollowUp is the task's last work, if that is a follow-up which did not complete.
+func (s *Snapshot) BadFollowUp() *status.View {
+	for _, request := range s.Requests {
+		for _, followUp := range request.FollowUps {
+			if followUp.Status != status.Completed && followUp.EndedAt == s.EndedAt() {
+				return &followUp
+			}
+		}
+	}
+	return nil
 }
 
 // snapshot judges what has been read beside the host's word, which may be nil.
@@ -149,6 +175,7 @@ func (r *reading) judgeRequests(record record, evidence status.Evidence) *Snapsh
 		Subagents:        r.subagents.list(),
 		CompactionTokens: history.Meter.Compaction.Total + r.subagents.compactionTokens(),
 		atWork:           history.AtWork(),
+		hasLateQuestion:  history.HasLateQuestion(),
 		jobs:             history.Jobs(),
 		tellings:         record.tellings,
 		followUps:        record.followUps,

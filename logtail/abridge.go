@@ -36,7 +36,7 @@ func abridge(row, opening []byte) []byte {
 
 // keptBytes is how much of a text's end the decoders need.
 func keptBytes(text []byte) int {
-	if bytes.HasPrefix(text, []byte(reminderOpening)) {
+	if bytes.HasPrefix(text, []byte(reminderOpening)) || bytes.HasPrefix(text, []byte(pendingOpening)) {
 		return len(text)
 	}
 	for _, footer := range footers {

@@ -42,10 +42,14 @@ const (
 	StartedJob          EffectKind = "started job"
 	SetReminder         EffectKind = "set reminder"
 	DeletedReminder     EffectKind = "deleted reminder"
+	LeftQuestionOpen    EffectKind = "left question open"
 )
 
 // reminderOpening begins the result of a tool that sets or deletes a reminder.
 const reminderOpening = `{\"id\":\"schedule-`
+
+// pendingOpening begins the result of a timed question that nobody answered in time.
+const pendingOpening = `{\"pending\":true`
 
 var effects = []struct {
 	kind    EffectKind
@@ -70,6 +74,9 @@ func effectOf(content string) Effect {
 		if id, _, _ := strings.Cut(rest, `"`); !strings.ContainsAny(id, ` \`) {
 			return Effect{Kind: effect.kind, ID: strings.Clone(id)}
 		}
+	}
+	if strings.HasPrefix(text, pendingOpening) {
+		return Effect{Kind: LeftQuestionOpen}
 	}
 	if !strings.HasPrefix(text, reminderOpening) {
 		return Effect{}

@@ -43,6 +43,8 @@ type Summary struct {
 	Model    string
 	Tokens   int64
 	ActiveAt int64
+	// Partial means that it is true, but leaves out something that a listing shows. It is stored as LogSize's sign.
+	Partial bool
 }
 
 // ErrNoTask marks an id that names no task.
@@ -50,7 +52,7 @@ var ErrNoTask = errors.New("no such task")
 
 const (
 	selectTasks = `SELECT session_id, name, workspace, origin, takeover, worktree, created_at, last_baseline,
-		log_path, log_size, status, model, tokens, active_at FROM tasks `
+		log_path, abs(log_size), status, model, tokens, active_at, log_size < 0 FROM tasks `
 	// IDPrefix starts the ids that DSH makes. Listings leave it out, so an id may be typed without it.
 	IDPrefix       = "session-"
 	shortestPrefix = 4
@@ -59,7 +61,7 @@ const (
 func taskColumns(t *Task) []any {
 	return []any{
 		&t.SessionID, &t.Name, &t.Workspace, &t.Origin, &t.Takeover, &t.Worktree, &t.CreatedAt, &t.LastBaseline,
-		&t.LogPath, &t.LogSize, &t.Status, &t.Model, &t.Tokens, &t.ActiveAt,
+		&t.LogPath, &t.LogSize, &t.Status, &t.Model, &t.Tokens, &t.ActiveAt, &t.Partial,
 	}
 }
 
@@ -164,6 +166,9 @@ func (s *Store) SaveSummaries(ctx context.Context, tasks []Task) error {
 }
 
 func saveSummary(tx database.Tx, t Task) error {
+	if t.Partial {
+		t.LogSize = -t.LogSize
+	}
 	_, err := tx.Exec(`UPDATE tasks SET log_path = ?, log_size = ?, status = ?, model = ?, tokens = ?, active_at = ?
 		WHERE session_id = ? AND last_baseline = ?`,
 		t.LogPath, t.LogSize, t.Status, t.Model, t.Tokens, t.ActiveAt, t.SessionID, t.LastBaseline)

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mattn/go-runewidth"
 
+	"dshmcp/internal/base/paths"
 	"dshmcp/internal/reply"
 	"dshmcp/internal/service/listing"
 	"dshmcp/internal/ui/display"
@@ -32,13 +34,17 @@ var errTooLongForForm = errors.New("the command is too long for this client's fo
 // consentForm has a required field, since some policies accept an empty form unasked.
 // Reject is first, because a bare Enter picks the first choice.
 func consentForm(task listing.Row, ask reply.Ask, client string) (mcp.ElicitationParams, error) {
-	rows := commandRows(ask.Command)
+	rows := markedRows("> ", ask.Command)
+	if ask.Directory != "" && !isOwnFolder(task, ask.Directory) {
+		// A heading may be cut, so a folder that the agent chose has rows of its own.
+		rows = append(markedRows("in ", display.Line(ask.Directory)), rows...)
+	}
 	if len(rows) > formRows || (client == claudeCode && len(rows) > claudeFormRows) {
 		return mcp.ElicitationParams{}, errTooLongForForm
 	}
 	label := func(text string) string { return reply.Clip(display.Line(text), longestFormLabel) }
 	heading := fmt.Sprintf("DSH task %q asks to use %s in %s:",
-		label(task.TaskName), label(ask.ToolName), label(task.Workspace))
+		label(task.TaskName), label(ask.ToolName), label(cmp.Or(ask.Directory, task.Workspace)))
 	choice := object{"type": "string", "title": "Allow this once?", "enum": []string{"reject", "allow"}}
 	if ask.Reason != "" {
 		choice["description"] = "Its reason: " + reply.Clip(display.Line(ask.Reason), longestReason)
@@ -51,10 +57,17 @@ func consentForm(task listing.Row, ask reply.Ask, client string) (mcp.Elicitatio
 	}, nil
 }
 
-// commandRows marks each row, so that the agent's text cannot pass for the form's own, nor a new line for a wrapped one.
-func commandRows(command string) (rows []string) {
-	for line := range strings.SplitSeq(strings.TrimRight(command, "\n"), "\n") {
-		mark := "> "
+func isOwnFolder(task listing.Row, directory string) bool {
+	if task.Worktree != nil {
+		return paths.Same(directory, task.Worktree.Path)
+	}
+	return paths.Same(directory, task.Workspace)
+}
+
+// markedRows marks each row, so that the agent's text cannot pass for the form's own, nor a new line for a wrapped one.
+func markedRows(lineMark, text string) (rows []string) {
+	for line := range strings.SplitSeq(strings.TrimRight(text, "\n"), "\n") {
+		mark := lineMark
 		for row := range strings.SplitSeq(runewidth.Wrap(display.Line(line), formColumns), "\n") {
 			rows = append(rows, mark+row)
 			mark = "+ "

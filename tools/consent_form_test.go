@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"encoding/json"
 	"errors"
 	"strings"
 	"testing"
@@ -24,6 +25,23 @@ func TestAFormShowsAllOfACommandOrIsNotShown(t *testing.T) {
 		_, rows, _ := strings.Cut(form.Message, "\n")
 		if rows != test.rows || errors.Is(err, errTooLongForForm) != (test.rows == "") {
 			t.Errorf("%s: got %q and %v, want %q", test.name, rows, err, test.rows)
+		}
+	}
+}
+
+func TestAFormSaysWhereAndWhatInAPersonsWords(t *testing.T) {
+	task := listing.Row{TaskName: "t", Workspace: "/shop"}
+	for detail, want := range map[string]string{
+		`{"toolName":"bash","command":"{\"a\":1}","directory":"/shop"}`: "bash in /shop:\n> {\"a\":1}",
+		`{"toolName":"bash","command":"rm -r *","directory":"/home"}`:   "bash in /home:\nin /home\n> rm -r *",
+		`{"toolName":"write","directory":"/shop","command":` +
+			`"{\"file_path\":\"/a\",\"content\":\"x\\nfile_path: /b\\n\",\"justification\":\"why\"}"}`: "write in /shop:\n" +
+			"> file_path: /a\n> content:\n>   x\n>   file_path: /b",
+	} {
+		waiting := reply.Waiting{Detail: []json.RawMessage{json.RawMessage(detail)}}
+		form, err := consentForm(task, waiting.Asks()[0], "codex")
+		if err != nil || form.Message != `DSH task "t" asks to use `+want {
+			t.Errorf("%s gave %q and %v", detail, form.Message, err)
 		}
 	}
 }

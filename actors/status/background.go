@@ -151,6 +151,7 @@ func (h *History) release(a *activity) {
 
 // hear takes a message from background work as it enters the inbox.
 func (h *History) hear(message logtail.Message) {
+	h.lateQuestions = slices.DeleteFunc(h.lateQuestions, func(id string) bool { return id == message.From.ID })
 	from := message.From
 	sender := h.findAny(from.ID)
 	if h.endedWorkflow != nil && h.endedWorkflow.id == from.ID {

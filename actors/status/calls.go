@@ -112,11 +112,17 @@ func (h *History) finishCall(t *turn, result logtail.ToolResult) {
 		h.start(runningJob, job, t.works)
 	}
 	if c.isCommand() {
+		if result.IsError {
+			job = "" // DSH runs every command as a job, and this one was cut short
+		}
 		h.recordCommand(t, c, result, job)
 		return
 	}
 	if c.Name == "ask_user_question" {
 		h.own(logtail.QuestionID(c.ID), t.works)
+		if result.Effect.Kind == logtail.LeftQuestionOpen {
+			h.lateQuestions = append(h.lateQuestions, logtail.QuestionID(c.ID))
+		}
 	}
 	if c.JobID != "" && !result.IsError {
 		h.applyJobTool(c, result)

@@ -35,6 +35,8 @@ type History struct {
 	lastPrompted *work
 	// directory is empty until the agent changes it.
 	directory string
+	// lateQuestions are the timed questions that the agent has gone on without, and that have no reply.
+	lateQuestions []string
 
 	background
 }
@@ -61,6 +63,9 @@ func (h *History) Prompts() []Prompt { return h.order }
 
 // Has reports whether the log knows of a prompt.
 func (h *History) Has(id string) bool { return h.prompts[id] != nil }
+
+// HasLateQuestion reports whether a timed question may still be answered. Only DSH can say so for certain.
+func (h *History) HasLateQuestion() bool { return len(h.lateQuestions) > 0 }
 
 // TurnOpen reports whether the newest turn has no ending.
 func (h *History) TurnOpen() bool { return h.open() != nil }

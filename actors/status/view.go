@@ -55,6 +55,8 @@ type Ask struct {
 	Intercepted bool `json:"intercepted"`
 	// Answerable is set when the caller can settle it, also after that.
 	Answerable bool `json:"answerable,omitempty"`
+	// GUIOnly is set when nothing but DSH's GUI can settle it, as in a person's own turn.
+	GUIOnly bool `json:"guiOnly,omitempty"`
 	// Late marks a timed question that the agent has stopped waiting for. An answer reaches it as a message.
 	Late   bool              `json:"late,omitempty"`
 	Detail []json.RawMessage `json:"detail"`

@@ -72,7 +72,7 @@ func fit(items []news.Item, room int, named bool) []*Update {
 	for _, it := range items {
 		update := updateOf(it)
 		if named {
-			update.TaskName = it.Task.Record.Name
+			update.TaskName = TaskName(it.Task.Record.Name, "")
 		}
 		own := update.setTextsAside()
 		size := update.shrink(room/2/len(items), room/2) + len(own)*CutMarks + len(`,00000000000`)

@@ -155,7 +155,7 @@ func StateOf(task *news.Task, request news.Request) State {
 func changesOf(request news.Request) *Changes {
 	record := request.Record
 	if record.Changes == "" && record.TreeBefore != "" && request.Work.ToolCalls > 0 {
-		return &Changes{Files: []gitwork.FileChange{}, Note: "not measured yet; poll again for them"}
+		return &Changes{Files: []gitwork.FileChange{}, Note: "not measured yet; look again in a moment"}
 	}
 	measured, err := checkout.DecodeMeasurement(record.Changes)
 	if err != nil {

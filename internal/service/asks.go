@@ -15,8 +15,7 @@ import (
 
 // openWaits returns the approvals that hold a task, or else its questions.
 func openWaits(snapshot *actors.Snapshot, approvals bool) (waits []status.Ask) {
-	current, _ := snapshot.Current()
-	for _, wait := range current.Asks {
+	for _, wait := range snapshot.OpenAsks() {
 		if (wait.Kind == reply.ApprovalWait) == approvals {
 			waits = append(waits, wait)
 		}

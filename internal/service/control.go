@@ -140,7 +140,7 @@ func control[Result any](
 	defer cancel()
 	result, err = give(ctx, task.SessionID)
 	if errors.Is(err, bridge.ErrInDoubt) {
-		err = errors.Join(err, errors.New("poll the task to see whether it took effect"))
+		err = errors.Join(err, errors.New("look at the task to see whether it took effect"))
 	}
 	return result, err
 }

@@ -129,7 +129,7 @@ func fingerprint(d Delegation, send command.Send) string {
 func (s *Service) target(ctx context.Context, d Delegation) (task persistence.Task, route logtail.Route, err error) {
 	if d.SessionID == "" {
 		task = persistence.Task{
-			Name: s.taskName(cmp.Or(d.TaskName, d.Instruction)), Origin: persistence.Created,
+			Name: s.nameFor(d), Origin: persistence.Created,
 			CreatedAt: time.Now().UnixMilli(),
 		}
 		task.Workspace, err = s.config.NewWorkspace(d.Workspace)
@@ -141,7 +141,7 @@ func (s *Service) target(ctx context.Context, d Delegation) (task persistence.Ta
 		return task, route, err
 	}
 	if task.Origin == persistence.Adopted && d.TaskName != "" {
-		task.Name = s.taskName(d.TaskName)
+		task.Name = s.nameFor(d)
 	}
 	if d.From != "" || len(d.Link) > 0 {
 		return task, route, errors.New("from and link apply only to a new task; omit sessionId or them")
@@ -206,3 +206,10 @@ func CheckLength(argument, text string) error {
 }
 
 func (s *Service) taskName(text string) string { return reply.TaskName(text, s.config.TitlePrefix) }
+
+func (s *Service) nameFor(d Delegation) string {
+	if d.TaskName == "" {
+		return s.taskName(d.Instruction)
+	}
+	return reply.GivenName(d.TaskName, s.config.TitlePrefix)
+}

@@ -55,7 +55,8 @@ func (s *Service) DetailOf(snapshot *actors.Snapshot) Detail {
 		Row: listing.RowOf(snapshot), LogPath: snapshot.Task.LogPath, Requests: []RequestDetail{},
 		Reports: reply.OrEmpty(snapshot.Mailbox.Reports), Usage: snapshot.Usage, Warnings: slices.Clone(snapshot.Warnings),
 	}
-	detail.SubagentUsage, detail.Worktree = snapshot.SubagentUsage, s.Lister.Standing(detail.Worktree)
+	detail.SubagentUsage = snapshot.SubagentUsage
+	s.Lister.Locate(&detail.Row)
 	if snapshot.Header != nil {
 		detail.FormatVersion = &snapshot.Header.Version
 	}

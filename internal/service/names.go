@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"dshmcp/internal/reply"
 	"dshmcp/internal/service/listing"
 	"dshmcp/persistence"
 	"dshmcp/persistence/planstore"
@@ -37,20 +38,21 @@ func (s *Service) IDOf(ctx context.Context, given string) (string, error) {
 
 // named returns the ids of the plans and tasks with a name, in any letter case.
 func (s *Service) named(ctx context.Context, given string) (ids []string, err error) {
-	// A name was tidied and cut short when it was stored, so the same is done to this one.
-	name := s.taskName(given)
+	// A name was tidied when it was stored, and perhaps cut short, so the same is done to this one.
+	whole, short := reply.GivenName(given, s.config.TitlePrefix), s.taskName(given)
+	isIt := func(name string) bool { return strings.EqualFold(name, whole) || strings.EqualFold(name, short) }
 	var plans []planstore.Record
 	if plans, err = s.Lister.PlansOf(ctx, nil, listing.Filter{}); err != nil {
 		return nil, err
 	}
 	for _, plan := range plans {
-		if plan.Terms.Name != "" && strings.EqualFold(s.taskName(plan.Terms.Name), name) {
+		if isIt(plan.Terms.Name) {
 			ids = append(ids, plan.ID)
 		}
 	}
 	var tasks []string
 	err = s.store.EachTask(ctx, func(task persistence.Task) {
-		if strings.EqualFold(task.Name, name) {
+		if isIt(task.Name) {
 			tasks = append(tasks, task.SessionID)
 		}
 	})

@@ -8,6 +8,7 @@ import (
 	"dshmcp/actors"
 	"dshmcp/actors/news"
 	"dshmcp/actors/status"
+	"dshmcp/internal/reply"
 	"dshmcp/logtail"
 	"dshmcp/persistence"
 )
@@ -20,9 +21,12 @@ type Activity struct {
 	Retry *logtail.Retry
 	// Call is a blocker or a question that the agent has reported, if neither a report nor a request has followed it.
 	Call *persistence.Report
+	// Waiting is what somebody has to settle first.
+	Waiting *reply.Waiting
 }
 
 func activityOf(snapshot *actors.Snapshot) (activity Activity) {
+	activity.Waiting = reply.WaitingOf(snapshot.OpenAsks())
 	var newestAt int64
 	for _, request := range snapshot.Requests {
 		newestAt = max(newestAt, request.Record.CreatedAt)

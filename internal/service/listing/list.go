@@ -11,7 +11,6 @@ import (
 	"dshmcp/actors"
 	"dshmcp/actors/status"
 	"dshmcp/internal/base/paths"
-	"dshmcp/internal/checkout"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/internal/reply"
 	"dshmcp/persistence"
@@ -32,7 +31,9 @@ type Row struct {
 	Workspace string        `json:"workspace"`
 	Status    status.Status `json:"status"`
 	// Attention says what a person or the caller must do: user-question, approval, parked, or the reason for unknown.
-	Attention string          `json:"attention,omitempty"`
+	Attention string `json:"attention,omitempty"`
+	// FollowUp is how the task's last work ended, if that was a follow-up and did not complete.
+	FollowUp  status.Status   `json:"followUp,omitempty"`
 	Running   bool            `json:"running"`
 	CreatedAt int64           `json:"createdAt"`
 	UpdatedAt int64           `json:"updatedAt"`
@@ -40,6 +41,8 @@ type Row struct {
 	Model     string          `json:"model"`
 	Takeover  bool            `json:"takeover"`
 	Worktree  *reply.Checkout `json:"worktree,omitempty"`
+	// Fate is what became of the work in its worktree.
+	Fate Fate `json:"-"`
 	// A listing gives a plan's task its plan, its name there, and how it stands there.
 	// That is Status, but it also tells the stages of a running task apart.
 	PlanID     string          `json:"planId,omitempty"`
@@ -73,7 +76,7 @@ func (l *Lister) ListWithProgress(ctx context.Context, filter Filter, progress f
 		return len(filter.Status) > 0 && !slices.Contains(filter.Status, string(row.Status))
 	})
 	for n := range rows {
-		rows[n].Worktree = l.Standing(rows[n].Worktree)
+		l.Locate(&rows[n])
 	}
 	slices.SortFunc(rows, func(a, b Row) int {
 		return cmp.Or(cmp.Compare(b.UpdatedAt, a.UpdatedAt), cmp.Compare(a.SessionID, b.SessionID))
@@ -140,7 +143,7 @@ func WorkspaceFilter(given string) (func(persistence.Task) bool, error) {
 }
 
 func summaryHolds(task persistence.Task) bool {
-	if !status.Status(task.Status).Final() {
+	if task.Partial || !status.Status(task.Status).Final() {
 		return false
 	}
 	log, err := os.Stat(task.LogPath)
@@ -162,26 +165,16 @@ func RowOf(snapshot *actors.Snapshot) Row {
 	row := rowOf(snapshot.Task)
 	row.Running = snapshot.Live != nil && snapshot.Live.Running || row.Status == status.Running
 	row.Activity = activityOf(snapshot)
+	if followUp := snapshot.BadFollowUp(); followUp != nil && row.Status.Final() {
+		row.FollowUp = followUp.Status
+	}
 	switch current, _ := snapshot.Current(); {
-	case len(current.Asks) > 0:
-		row.Attention = current.Asks[0].Kind
+	case row.Activity.Waiting != nil:
+		row.Attention = row.Activity.Waiting.Kind
 	case current.PendingReason == status.Parked:
 		row.Attention = status.Parked
 	case row.Status == status.Unknown:
 		row.Attention = reply.Clip(cmp.Or(current.Reason, snapshot.LogFault), 200)
 	}
 	return row
-}
-
-// Standing brings a reply's worktree up to date. It returns nil for none, and for one that was discarded.
-func (l *Lister) Standing(described *reply.Checkout) *reply.Checkout {
-	if described == nil || described.Error != "" {
-		return described
-	}
-	worktree := l.git.Locate(checkout.Worktree{Path: described.Path, Branch: described.Branch})
-	if l.git.Removed(worktree) || l.git.IsForgotten(worktree) {
-		return nil
-	}
-	applied := l.git.IsApplied(worktree)
-	return &reply.Checkout{Path: worktree.Path, Branch: worktree.Branch, Applied: &applied}
 }

@@ -63,7 +63,7 @@ func (l *Lister) foldEnded(
 	// One that was at work when it was last listed most likely still is, and its actor already has its log.
 	var unread []persistence.Task
 	for _, task := range tasks {
-		if task.LogSize > 0 && !status.Status(task.Status).Final() {
+		if task.LogSize > 0 && !status.Status(task.Status).Final() || task.Partial {
 			rest = append(rest, task)
 		} else {
 			unread = append(unread, task)

@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"dshmcp/actors/status"
+	"dshmcp/internal/base/brief"
 	"dshmcp/internal/reply"
 	"dshmcp/logtail"
 )
@@ -34,16 +35,32 @@ type call struct {
 func (c call) isCommand() bool  { return c.Name == "bash" || c.Name == "pwsh" }
 func (c call) isQuestion() bool { return c.Name == "ask_user_question" }
 
+// isPlanReview is true of the call by which an agent asks for a review of its own plan.
+func (c call) isPlanReview() bool { return c.Name == "exit_plan_mode" }
+
+// wasInterrupted is true of the result that a restarted DSH makes up for a call. Its text is advice for the model.
+func wasInterrupted(result logtail.ToolResult) bool {
+	return result.IsError && strings.HasPrefix(result.Text, "The tool call was interrupted")
+}
+
 // action is the whole of what the call would do.
 func (c call) action() string {
 	if c.isCommand() {
 		return gjson.Get(c.Arguments, "command").Str
 	}
-	return strings.TrimSpace(c.Name + " " + c.Arguments)
+	return strings.TrimSpace(c.Name + "\n" + reply.WordArguments(c.Arguments))
+}
+
+func (c call) directory() string {
+	if !c.isCommand() {
+		return ""
+	}
+	return gjson.Get(c.Arguments, "workdir").Str
 }
 
 func (c call) asCommand(time int64, how string) Utterance {
-	return Utterance{Source: Command, Kind: how, Time: time, Text: reply.Clip(c.action(), commandBytes)}
+	text := reply.Clip(c.action(), commandBytes)
+	return Utterance{Source: Command, Kind: how, Time: time, Text: text, Directory: c.directory()}
 }
 
 // ran tells of a command at its result.
@@ -55,11 +72,13 @@ func (c call) ran(result logtail.ToolResult, time int64) Utterance {
 	}
 	command := status.Command{Exit: exit, Failed: result.IsError || exit.Failed()}
 	said := c.asCommand(time, HowItEnded(command))
-	if c.inBackground {
+	said.Output, said.Failed = brief.End(strings.TrimSpace(brief.Plain(result.Text)), outputBytes), command.Failed
+	switch {
+	case c.inBackground:
 		said.Kind = "started as a background job"
+	case wasInterrupted(result):
+		said.Kind, said.Output = "cut short when DSH stopped", ""
 	}
-	output := strings.TrimSpace(result.Text)
-	said.Output, said.Failed = strings.ToValidUTF8(output[max(0, len(output)-outputBytes):], ""), command.Failed
 	return said
 }
 
@@ -85,53 +104,4 @@ func HowItEnded(command status.Command) string {
 		how += ", by a subagent"
 	}
 	return how
-}
-
-// questionsIn words the arguments of the question tool.
-func questionsIn(arguments string) string {
-	var lines []string
-	for _, question := range gjson.Get(arguments, "questions").Array() {
-		text := question.Get("question").Str
-		if header := question.Get("header").Str; header != "" {
-			text = header + ": " + text
-		}
-		lines = append(lines, text)
-		for _, option := range question.Get("options").Array() {
-			lines = append(lines, "- "+option.Get("label").Str)
-		}
-	}
-	return cmp.Or(strings.Join(lines, "\n"), arguments)
-}
-
-// answered tells of a question's result. One that holds no answers is quoted: it says why not.
-func (c call) answered(result logtail.ToolResult, time int64) Utterance {
-	if text := answersIn(result.Text, c.Arguments); text != "" && !result.IsError {
-		return Utterance{Source: Answer, Time: time, Text: text}
-	}
-	return Utterance{Source: Answer, Kind: "not given", Time: time, Text: result.Text, Failed: true}
-}
-
-// answersIn words the answers in a text, each after its question if there are several. It is empty if there are none.
-func answersIn(text, asking string) string {
-	questions := map[string]string{}
-	for _, question := range gjson.Get(asking, "questions").Array() {
-		questions[question.Get("id").Str] = question.Get("question").Str
-	}
-	var lines []string
-	answers := gjson.Get(text, "answers").Array()
-	for _, answer := range answers {
-		var parts []string
-		for _, label := range answer.Get("selected").Array() {
-			parts = append(parts, label.Str)
-		}
-		if custom := answer.Get("custom").Str; custom != "" {
-			parts = append(parts, custom)
-		}
-		line := cmp.Or(strings.Join(parts, ", "), "(skipped)")
-		if id := answer.Get("id").Str; len(answers) > 1 {
-			line = cmp.Or(questions[id], id) + " → " + line
-		}
-		lines = append(lines, line)
-	}
-	return strings.Join(lines, "\n")
 }

@@ -76,7 +76,7 @@ func (n *narrator) hear(event logtail.Event) []Utterance {
 		asking := n.find(func(c call) bool { return c.ID == data.CallID })
 		asking.approvalID = data.ID
 		text := cmp.Or(asking.action(), data.ToolName)
-		n.say(Utterance{Source: Approval, Time: event.Time, Text: text, Reason: data.Reason})
+		n.say(Utterance{Source: Approval, Time: event.Time, Text: text, Directory: asking.directory(), Reason: data.Reason})
 	case logtail.ApprovalDecided:
 		n.decide(data, event.Time)
 	}
@@ -122,7 +122,7 @@ func utteranceOf(message logtail.Message, time int64) Utterance {
 	case strings.HasPrefix(message.Source, "subagent"):
 		said.Source = Subagent
 	case message.Source == "user-question-reply":
-		said.Source, said.Kind, said.Text = Answer, "late", cmp.Or(answersIn(message.Text, ""), message.Text)
+		said.Source, said.Kind, said.Text = Answer, "late", cmp.Or(answersIn(message.Text, message.Text), message.Text)
 	}
 	return said
 }
@@ -178,16 +178,14 @@ func (n *narrator) drop(ended call) {
 
 func (n *narrator) begin(begun call) {
 	n.calls = append(n.calls, begun)
-	if begun.isQuestion() {
-		n.say(Utterance{Source: Question, Time: begun.time, Text: questionsIn(begun.Arguments)})
-	}
+	n.say(begun.asked())
 }
 
 func (n *narrator) finish(result logtail.ToolResult, time int64) {
 	ended := n.find(func(c call) bool { return c.ID == result.CallID })
-	ended.inBackground = ended.isCommand() && ended.isJob && !ended.jobExit.Known
+	ended.inBackground = ended.isCommand() && ended.isJob && !ended.jobExit.Known && !result.IsError
 	switch {
-	case ended.isQuestion():
+	case ended.isQuestion(), ended.isPlanReview():
 		n.say(ended.answered(result, time))
 	case ended.isCommand():
 		n.say(ended.ran(result, time))

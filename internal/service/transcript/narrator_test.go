@@ -30,6 +30,9 @@ func TestNarration(t *testing.T) {
 	ask := logtail.ToolCall{ID: "q", Name: "ask_user_question", Arguments: `{"questions":[` +
 		`{"id":"a","header":"H","question":"One?","options":[{"label":"x"}]},{"id":"b","question":"Two?"}]}`}
 	const asked = "question: H: One?\n- x\nTwo?"
+	review := logtail.ToolCall{ID: "r", Name: "exit_plan_mode", Arguments: `{"plan":"# Plan"}`}
+	const reviewed = "question plan review: # Plan"
+	const sentBack = "Error: The user chose to keep planning; their feedback: add tests"
 	for name, c := range map[string]struct {
 		events []any
 		want   []string
@@ -66,6 +69,19 @@ func TestNarration(t *testing.T) {
 				logtail.ToolResult{CallID: "c", Exit: logtail.Exit{Known: true, Code: 9}},
 			},
 			[]string{"command exit 0: lie"},
+		},
+		"a crash leaves no background job": {
+			[]any{bash("c", "make"), logtail.JobStart{CallID: "c"}, logtail.ToolResult{
+				CallID: "c", IsError: true, Text: "The tool call was interrupted after it was recorded.",
+			}},
+			[]string{"command cut short when DSH stopped: make"},
+		},
+		"a plan's review is a question": {
+			[]any{
+				review, logtail.ToolResult{CallID: "r", IsError: true, Text: sentBack},
+				review, logtail.ToolResult{CallID: "r", Text: "Plan approved — plan mode exited"},
+			},
+			[]string{reviewed, "answer: Keep planning. add tests", reviewed, "answer: Approved."},
 		},
 		"a background job is told of twice": {
 			[]any{

@@ -41,6 +41,8 @@ type Utterance struct {
 	RequestID string `json:"requestId,omitempty"`
 	// Reason is why an approval was asked for.
 	Reason string `json:"reason,omitempty"`
+	// Directory is the folder that a command named for itself.
+	Directory string `json:"directory,omitempty"`
 	// Output is the end of a command's output.
 	Output string `json:"output,omitempty"`
 	// Failed marks a command that failed, a question that got no answer, and an approval that was not given.
@@ -141,6 +143,9 @@ func Markdown(said []Utterance) string {
 		label := strings.TrimSpace(utterance.Source + " " + utterance.Kind)
 		at := time.UnixMilli(utterance.Time).UTC().Format(time.RFC3339)
 		text := utterance.Text
+		if utterance.Directory != "" {
+			text += "\n\nIn " + utterance.Directory
+		}
 		if utterance.Reason != "" {
 			text += "\n\n" + utterance.Reason
 		}

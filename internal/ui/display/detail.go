@@ -101,6 +101,9 @@ func (s *Screen) waiting(sessionID string, waiting *reply.Waiting) {
 		for _, ask := range asks {
 			s.heading(yellow, "approval", ask.ToolName, ask.Reason)
 			s.quote(ask.Command + ask.Detail)
+			if ask.Directory != "" {
+				s.Say("  In %s", Line(ask.Directory))
+			}
 			// Naming the approval keeps a late command from deciding the next one.
 			s.Say("  Decide in DSH, or: dshmcp approve %s %s [--reject]", id, Line(ShortID(ask.ID)))
 		}

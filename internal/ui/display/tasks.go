@@ -47,6 +47,9 @@ func shortIDs(sessionIDs []string) []string {
 
 // standing is the status, and in a word what it needs of a person.
 func standing(row listing.Row) cell {
+	if row.FollowUp != "" && !row.NeedsPerson() {
+		return cell{"follow-up " + string(row.FollowUp), styleOf(row.FollowUp)}
+	}
 	if !row.NeedsPerson() {
 		return cell{string(row.Status), styleOf(row.Status)}
 	}

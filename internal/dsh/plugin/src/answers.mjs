@@ -28,7 +28,7 @@ export function answer(task, { answers: given, waitId, byPerson = false }) {
   const stray = given.find((entry) => !ids.includes(entry.id ?? ''))
   if (stray) throw badAnswer(`no question has id ${JSON.stringify(stray.id)}; the ids are ${JSON.stringify(ids)}`)
   const answers = questions.map((question) => {
-    const checked = checkedAnswer(question, given.filter((entry) => entry.id === question.id))
+    const checked = checkedAnswer(question, entryFor(question, questions, given))
     if (grants(question, checked)) refuseUnlessGranted(task, wait)
     return checked
   })
@@ -49,8 +49,7 @@ function openQuestions(task) {
 function questionWithId(task, waitId) {
   const wait = openQuestions(task).find((open) => open.id === waitId)
   if (wait) return wait
-  const problem = 'that question was already settled, so this answer was not delivered'
-  throw new Refusal('not-waiting', `${problem}; poll the task for its state`)
+  throw new Refusal('not-waiting', 'that question was already settled, so this answer was not delivered')
 }
 
 /**
@@ -61,19 +60,33 @@ function questionWithId(task, waitId) {
 function questionLike(task, given) {
   const open = openQuestions(task)
   const wait = open.find(({ detail }) => detail.some((question) => question.id === given[0]?.id)) ?? open[0]
-  if (!wait) throw new Refusal('not-waiting', 'the task has no open question; poll it for its state')
+  if (!wait) throw new Refusal('not-waiting', 'the task has no open question')
   return wait
 }
 
 /**
+ * A model may give several questions one id. Their answers are then taken in order.
  * @param {Question} question
- * @param {Partial<Answer>[]} entries
+ * @param {Question[]} questions all of its asking
+ * @param {Partial<Answer>[]} given
+ */
+function entryFor(question, questions, given) {
+  const namesakes = questions.filter(({ id }) => id === question.id)
+  const entries = given.filter(({ id }) => id === question.id)
+  const entry = entries[namesakes.indexOf(question)]
+  if (entry && entries.length === namesakes.length) return entry
+  const id = JSON.stringify(question.id)
+  if (namesakes.length === 1) throw badAnswer(`question ${id} needs exactly one answer`)
+  throw badAnswer(`${namesakes.length} questions have the id ${id}; give one answer for each, in their order`)
+}
+
+/**
+ * @param {Question} question
+ * @param {Partial<Answer>} entry
  * @returns {Answer}
  */
-function checkedAnswer(question, entries) {
+function checkedAnswer(question, entry) {
   const name = `question ${JSON.stringify(question.id)}`
-  const [entry] = entries
-  if (!entry || entries.length > 1) throw badAnswer(`${name} needs exactly one answer`)
   const labels = (question.options ?? []).map((option) => option.label)
   const selected = [...new Set((entry.selected ?? []).map((label) => matchLabel(name, labels, label)))]
   const custom = entry.custom?.trim() ? entry.custom : undefined
@@ -127,8 +140,7 @@ function badAnswer(problem) {
 export function decide(task, approvalId, allow) {
   const wait = task.waits.get(approvalId)
   if (wait?.kind !== 'approval') {
-    const problem = `approvalId ${JSON.stringify(approvalId)} is not pending, or someone else decided it first`
-    throw new Refusal('not-waiting', `${problem}; poll the task for its state`)
+    throw new Refusal('not-waiting', 'that approval is not pending, or someone else decided it first')
   }
   if (!wait.settle) throw new Refusal('not-intercepted', 'that approval can be decided only in the DSH GUI')
   if (allow) refuseUnlessGranted(task, wait)

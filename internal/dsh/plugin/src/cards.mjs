@@ -25,7 +25,7 @@ export function takeBackCards(tasks) {
     wait.takeover = Boolean(task.turnTerms?.holdMs)
     wait.intercepted = wait.kind === 'approval' || wait.takeover
     wait.settle = (value) => {
-      if (!cards.has(card.id)) throw new Refusal('not-waiting', 'someone answered it first; poll the task')
+      if (!cards.has(card.id)) throw new Refusal('not-waiting', 'someone answered it first')
       gateway.settleRemoteEvent(card, { kind: 'result', value })
       task.waits.delete(wait.id)
       task.changed()

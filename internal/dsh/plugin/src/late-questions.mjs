@@ -79,7 +79,7 @@ function hasReplyOnItsWay(agent, events, callId) {
 function reply(agent, callId, answers) {
   // The reply may start a turn, which a restarted DSH must close.
   writeJson(sessionFile('open', agent.id), { sessionId: agent.id })
-  const settled = new Refusal('not-waiting', 'that question was already settled; poll the task for its state')
+  const settled = new Refusal('not-waiting', 'that question was already settled')
   try {
     if (!service(agent.ctx, 'userQuestions').answer(agent, callId, answers)) throw settled
   } catch (error) {

@@ -51,7 +51,7 @@ export class Task {
     this.budgets = new Budgets(ctx, this)
     this.lookout = new Lookout(ctx, this)
     for (const event of events) this.ledger.apply(event)
-    for (const wait of inheritedWaits(this.ledger)) this.waits.set(wait.id, wait)
+    for (const wait of inheritedWaits(this)) this.waits.set(wait.id, wait)
     this.#honourRecord()
     this.lookout.restart()
     guarded(ctx, () => this.lookout.checkReminders())()

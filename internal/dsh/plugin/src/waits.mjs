@@ -1,8 +1,9 @@
 // The hooks that hold an agent's questions and approvals for the caller.
-/** @import { Answer, ApprovalRequest, Question, QuestionRequest, Wait } from './types.js' */
-/** @import { Ledger } from './ledger.mjs' */
+/** @import { Agent, Answer, ApprovalRequest, Question, QuestionRequest, Wait } from './types.js' */
 /** @import { Task } from './task.mjs' */
 import { randomUUID } from 'node:crypto'
+import { realpathSync } from 'node:fs'
+import { isAbsolute, sep } from 'node:path'
 import { grantRefusal } from './grants.mjs'
 import { askingId, lateQuestions, noteTimedQuestion } from './late-questions.mjs'
 import { guarded } from './refusal.mjs'
@@ -136,16 +137,17 @@ export async function holdApproval(task, request, next) {
   const unlisted = [...task.ledger.openApprovals.values()].filter((open) => !task.waits.has(open.id))
   const asked = unlisted.findLast((open) => open.callId === request.callId)
   if (!asked) return next()
-  return contend(task, approvalWait(task.ledger, asked, true), request, next, 0)
+  return contend(task, approvalWait(task, asked, true), request, next, 0)
 }
 
 /**
  * The waits that began before this plugin instance was loaded. The GUI has them.
- * @param {Ledger} ledger
+ * @param {Task} task
  * @returns {Wait[]}
  */
-export function inheritedWaits(ledger) {
-  const waits = [...ledger.openApprovals.values()].map((asked) => approvalWait(ledger, asked, false))
+export function inheritedWaits(task) {
+  const { ledger } = task
+  const waits = [...ledger.openApprovals.values()].map((asked) => approvalWait(task, asked, false))
   for (const call of ledger.openCalls.values()) {
     const detail = questionsOf(call)
     const id = askingId(call.id, call.seq)
@@ -169,7 +171,7 @@ export function openWaits(task) {
  */
 export function describeWait({ kind, id, intercepted, takeover, late, detail, settle }) {
   const answerable = Boolean(settle) && (kind === 'approval' || Boolean(takeover))
-  return { kind, id, intercepted, answerable, late, detail }
+  return { kind, id, intercepted, answerable, guiOnly: !settle, late, detail }
 }
 
 /**
@@ -182,16 +184,34 @@ function questionsOf(call) {
 }
 
 /**
- * @param {Ledger} ledger
+ * @param {Task} task
  * @param {{id: string, toolName: string, callId?: string, reason?: string}} asked
  * @param {boolean} intercepted
  * @returns {Wait}
  */
-function approvalWait(ledger, { id, toolName, callId, reason }, intercepted) {
+function approvalWait({ ledger, agent }, { id, toolName, callId, reason }, intercepted) {
   const args = argumentsOf(ledger.openCalls.get(callId ?? ''))
   const isShell = /^(bash|pwsh)/.test(toolName) && typeof args.command === 'string'
   const command = isShell ? args.command : JSON.stringify(args)
-  return { kind: 'approval', id, intercepted, detail: [{ id, toolName, command, reason }] }
+  const directory = directoryOf(agent, isShell ? args.workdir : undefined)
+  return { kind: 'approval', id, intercepted, detail: [{ id, toolName, command, directory, reason }] }
+}
+
+/**
+ * Where a call will really run. Links are followed before a `..`, as the system does it.
+ * @param {Agent} agent
+ * @param {unknown} workdir the call's own
+ * @returns {string}
+ */
+function directoryOf(agent, workdir) {
+  const current = agent.ctx.get('workingDirectory')?.get(agent.session) ?? agent.session.header.cwd
+  if (typeof workdir !== 'string') return current
+  const directory = isAbsolute(workdir) ? workdir : `${current}${sep}${workdir}`
+  try {
+    return realpathSync.native(directory)
+  } catch {
+    return directory
+  }
 }
 
 /**

@@ -40,7 +40,7 @@ test('an answer for one asking never reaches the next, though every id is used a
 test('an asking has the same id for the plugin that is loaded next', () => {
   const task = fakeTask()
   const { id } = ask(task)
-  assert.deepEqual(inheritedWaits(task.ledger).map((/** @type {any} */ wait) => wait.id), [id])
+  assert.deepEqual(inheritedWaits(task).map((/** @type {any} */ wait) => wait.id), [id])
   answer(task, { answers: yes })
 })
 
