@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -92,7 +93,14 @@ func (p *page) shows(selector string, words ...string) {
 	for _, word := range words {
 		p.until(selector+" shows "+word, func() bool { return strings.Contains(p.text(selector), word) })
 	}
+	const ownWords = "[...document.querySelectorAll('.error, .outcome, .review, dialog, .concern h3')].map((each) => each.innerText)"
+	if said := p.eval(ownWords); forAModel.MatchString(said) {
+		p.w.t.Fatalf("the page says to a person what is meant for a model: %s", said)
+	}
 }
+
+// forAModel finds the names of tools and of their arguments.
+var forAModel = regexp.MustCompile(`dsh_[a-z]+|\bpoll\b|\bforce\b|acceptTests|onConflict|(session|approval|plan|wait)Id`)
 
 func (p *page) lacks(selector, word string) {
 	p.w.t.Helper()

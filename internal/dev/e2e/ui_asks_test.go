@@ -1,7 +1,10 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -44,16 +47,16 @@ func TestPageAnswersOnlyTheQuestionThatItShowsAndKeepsTheRecord(t *testing.T) {
 	p.is("document.querySelector('#task-wait form:has(fieldset):not(:has(:checked)) button').disabled", false)
 
 	// A draft outlives a look at another task, and Enter sends it.
-	p.do(chromedp.SendKeys(chromedp.CSS("#task-wait input[type=text]"), "SQLite"))
+	p.do(chromedp.SendKeys(chromedp.CSS("#task-wait textarea"), "SQLite"))
 	p.open(other)
 	p.open(task)
 	p.is("document.activeElement.value", "SQLite")
 	p.press(kb.Enter)
 	answered(2)
-	p.is("document.querySelector('#task-wait input[type=text]').value", "")
+	p.is("document.querySelector('#task-wait textarea').value", "")
 
 	// Someone else answers first, and the next question has the same id.
-	p.do(chromedp.SendKeys(chromedp.CSS("#task-wait input[type=text]"), "too late"))
+	p.do(chromedp.SendKeys(chromedp.CSS("#task-wait textarea"), "too late"))
 	thaw := p.freeze()
 	w.cli("answer", task.id(), "Postgres")
 	answered(3)
@@ -62,7 +65,7 @@ func TestPageAnswersOnlyTheQuestionThatItShowsAndKeepsTheRecord(t *testing.T) {
 	p.shows("#task-outcome", "already settled")
 	thaw()
 	p.shows("#task-outcome", "was not sent", "too late")
-	p.is("document.querySelector('#task-wait input[type=text]').value", "")
+	p.is("document.querySelector('#task-wait textarea').value", "")
 
 	c.delegate(task.session(), "ui-waits-its-turn", lab.Say("later"))
 	p.shows("#task-body", "task: queued", "ui-waits-its-turn")
@@ -131,4 +134,95 @@ func TestPageActsOnceOnTwoClicks(t *testing.T) {
 	thaw()
 	w.Model.Open("ui-twice-queued-2")
 	c.pollUntil(queued[2], "completed")
+}
+
+func TestPageShowsAllThatAnAgentAsks(t *testing.T) {
+	w := shared(t)
+	c := w.serve()
+	w.write(filepath.Join(w.dir, "sub", "keep"), "")
+	elsewhere := lab.Escalate("touch made.txt")
+	elsewhere.Args["workdir"] = "sub"
+	write := lab.Step{Tool: "write", Args: args{
+		"file_path": "notes.txt", "content": "first\nsecond\n", "sandbox_permissions": "danger-full-access", "justification": "To keep it",
+	}}
+	twins := lab.Ask("q", "Which harbour?", "Oslo", "Riga")
+	twins.Args["questions"] = append(twins.Args["questions"].([]any), args{"id": "q", "question": "Which cargo?"})
+	name := strings.Repeat("a long name ", 6) + "that ends in zanzibar"
+	task := c.delegate(args{"taskName": name}, "ui-cards", twins, elsewhere, write, lab.Say("all asked"))
+	p, _ := w.board()
+	row := fmt.Sprintf(".row[data-id=%q]", task.id())
+	p.search("zanzibar which cargo")
+	p.click(row, "needs answer")
+
+	p.click("label", "Riga")
+	p.do(chromedp.Focus(chromedp.CSS("#task-wait fieldset:last-of-type textarea")), chromedp.KeyEvent("salt"),
+		chromedp.KeyEvent(kb.Enter, chromedp.KeyModifiers(kb.ModifierShift)), chromedp.KeyEvent("tar"), chromedp.KeyEvent(kb.Enter))
+	p.shows("#task-wait", "touch made.txt", "In the folder "+filepath.Join(w.dir, "sub"))
+	p.shows("#task-body", "Which harbour? → Riga", "Which cargo? → salt\ntar")
+	p.aim("button", "Allow once")
+	p.is("document.querySelector('#task-outcome').innerText", "")
+	p.click("button", "Allow once")
+	p.shows("#task-wait", "file_path: notes.txt", "content:\n  first\n  second")
+	w.expect("ls sub", "keep\nmade.txt\n")
+	p.click("button", "Reject")
+	p.shows("#task-body", "all asked", "In the folder sub", "decision: rejected", "file_path: notes.txt")
+
+	// A person's own turn is theirs to answer, in DSH.
+	gui := w.gui()
+	p.search("zanzibar")
+	w.must(w.Prompt(w.ctx, task.id(), lab.Script("ui-cards-own", lab.Ask("own", "Is it mine?", "yes"))))
+	p.shows(row, "needs answer", "Is it mine?")
+	p.shows("#task-wait", "Is it mine?", "only in DSH")
+	w.until("DSH shows it", func() bool { return len(gui.Pending(task.id())) == 1 })
+	w.must(gui.Answer(w.ctx, gui.Pending(task.id())[0], "own", "yes"))
+	p.lacks(row, "needs answer")
+
+	// The job's end wakes the agent, whose model then fails.
+	c.delegate(task.session("wait", true), "ui-cards-job", lab.Job("until [ -e go ]; do sleep 0.1; done"),
+		lab.Say("started"), lab.Step{Status: 400, Error: "no such model"})
+	w.write(filepath.Join(w.dir, "go"), "")
+	p.shows(row+" .pill[data-tone=bad]", "follow-up failed")
+	p.shows("#task dl", "no such model")
+	w.printed("tasks", "--workspace", w.dir).is("0.status", "completed", "0.followUp", "failed")
+}
+
+func TestAnAnswerThatRacesWithDSHsOwnGUIIsDeliveredOrRefused(t *testing.T) {
+	w := shared(t)
+	c, gui := w.serve("DSHMCP_QUESTION_TIMEOUT_MS=1"), w.gui()
+	const rounds = 8
+	steps := slices.Repeat([]lab.Step{lab.Ask("q", "Who is first?", "client", "person")}, rounds)
+	task := c.delegate(nil, "answer-race", steps...)
+	var winners []string
+	for round := range rounds {
+		card, err := gui.Await(w.ctx, task.id(), "question/requested", round+1)
+		w.must(err)
+		var waitID string
+		w.until("the caller sees this asking", func() bool {
+			waiting := c.peek(task)
+			waitID = waiting.str("waiting.waitId")
+			return waitID != "" && waiting.str("waiting.intercepted") == "false"
+		})
+		// DSH may take an answer to a card that is gone without a word, so only the record says who won.
+		byPerson := func() { _ = gui.Answer(w.ctx, card, "q", "person") }
+		if round == 0 {
+			byPerson()
+		}
+		byClient := c.later("dsh_answer", task.session("waitId", waitID, "answers", answer("q", "client")))
+		if round == 1 {
+			byClient()
+		}
+		if round > 0 {
+			byPerson()
+		}
+		winner := "client"
+		if outcome := byClient(); outcome.IsError {
+			contains(t, outcome.Text, "already settled")
+			winner = "person"
+		}
+		winners = append(winners, winner)
+	}
+	c.pollUntil(task, "completed")
+	want, _ := json.Marshal(winners)
+	contains(t, string(want), `["person","client",`)
+	w.printed("show", task.id()).is(`exchanges.#(source=="answer")#.text`, string(want))
 }

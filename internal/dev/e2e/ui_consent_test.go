@@ -139,5 +139,5 @@ func TestPageApprovesAnAgentsOwnPlan(t *testing.T) {
 	p.shows("#task-wait", "Mend the cart.")
 	p.click("label", review.str("waiting.detail.0.intent.approve"))
 	p.click("button", "Send answer")
-	p.shows("#task-body", "going ahead")
+	p.shows("#task-body", "going ahead", "question: plan review", "Mend the cart.", "Approved.")
 }

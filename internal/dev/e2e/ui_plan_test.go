@@ -17,7 +17,7 @@ func TestPageShowsAPlanAndAppliesIt(t *testing.T) {
 	w := shared(t)
 	w.repository()
 	c := w.serve()
-	const check = `test -e "$DSHMCP_ITEM.txt" || { echo "no $DSHMCP_ITEM yet"; exit 1; }`
+	const check = `test -e "$DSHMCP_ITEM.txt" || { seq 900; printf '\033[31mno %s yet\033[0m\n' "$DSHMCP_ITEM"; exit 1; }`
 	write := lab.Bash("echo ported > {item}.txt")
 	receipt := c.plan(args{"name": "Port the shop", "check": "test -e a.txt", "repairs": 1},
 		planTask("ui-plan", "schema", nil, lab.Report("blocker", "no table yet"), lab.Ask("q", "Which table?", "orders"),
@@ -50,12 +50,25 @@ func TestPageShowsAPlanAndAppliesIt(t *testing.T) {
 	p.click(".node", "port")
 	p.counts("#plan-tasks > details", 2)
 	p.click("#plan-tasks summary", "port/pay")
-	p.shows("#plan-tasks details[open]", "1 repair", "tokens", "check: passed", "sent back", "> no pay yet", "Now it is.")
+	p.shows("#plan-tasks details[open]", "1 repair", "tokens", "check: passed", "sent back", "900\nno pay yet", "Now it is.",
+		"its changes", "1 file changed", "pay.txt")
+	p.is(`(() => {
+		const output = document.querySelector('#plan-tasks .output'), text = output.firstChild
+		return [text.offsetHeight > output.offsetHeight, /u001b|give_up/.test(text.innerText),
+			Math.round(text.getBoundingClientRect().bottom - output.getBoundingClientRect().bottom)]
+	})()`, "true,false,0")
 	p.click(".chips button", "only port")
 	p.click(".chips button", "1 failed")
 	p.counts("#plan-tasks > details", 1)
-	p.click("#plan-tasks summary", "doomed")
+	p.shows("#plan-concerns", "1 task failed: its check failed with exit code 1")
+	p.click("#plan-concerns button", "doomed")
 	p.shows("#plan-tasks", "its check failed with exit code 1", "never-42")
+
+	// The board's search reaches a task that never started, and leads to it.
+	p.search("port the shop skipped docs")
+	p.click(".row", "it needs doomed")
+	p.shows("#plan-tasks details[open]", "docs", "instruction")
+	p.search("")
 
 	p.click("#plan button", "Diff")
 	p.shows("#plan-body", "3 files changed", "+ported")
@@ -107,10 +120,60 @@ func TestPageServesAPlanOfThousandsOfTasks(t *testing.T) {
 	p.do(chromedp.SendKeys(chromedp.CSS("#plan input"), "blocked named-999"))
 	p.counts("#plan-tasks > details", 1)
 	p.shows("#plan-tasks", "named-999", "waits for all")
+	p.do(chromedp.SendKeys(chromedp.CSS("#plan input"), " waits for first"))
+	p.shows("#plan", "No task matches")
+	p.search("huge blocked waits for first")
+	p.shows("#rest", "1,800 ")
+	p.search("huge")
+	p.shows("#rows .row:first-child", "0 of 3001 completed")
+
+	// A question does not outlive the panel that asked it.
+	p.click("button", "Cancel plan")
+	p.shows("dialog", "will be stopped")
+	p.eval("history.back()")
+	p.counts("dialog", 0)
+	p.click(".row", "0 of 3001 completed")
 
 	p.click("button", "Cancel plan")
 	p.click("dialog button", "Cancel the plan")
 	p.shows("#plan .title", "cancelled")
 	w.printed("plans").is("0.planId", receipt.planID(), "0.counts.cancelled", 3001)
+	w.supervisorGone()
+}
+
+func TestPageResumesAPlanOnceTheKeyIsMended(t *testing.T) {
+	w := private(t, "")
+	w.repository()
+	c := w.serve()
+	w.Model.RefuseWhen(func(int) lab.Step { return lab.Step{Status: 401, Error: "the key is not valid"} })
+	receipt := c.plan(args{"name": "Tidy up", "repairs": 0},
+		planTask("ui-key", "in-place", args{"worktree": false}, lab.Bash("echo here >> a.txt"), lab.Say("ok").Held("ui-key")))
+	p, _ := w.board()
+	p.click(".row", "Tidy up")
+	p.shows("#plan .ask", "paused", "the key is not valid")
+
+	// With the key still bad it pauses again, and no task fails for that.
+	w.Model.TakeLoad()
+	p.click("button", "Resume")
+	w.until("the key is refused again", func() bool {
+		_, refused := w.Model.TakeLoad()
+		return refused > 0
+	})
+	c.planUntil(receipt, "waiting").is("counts.failed", nil)
+	w.Model.RefuseWhen(nil)
+	p.click("button", "Resume")
+	w.reached("ui-key")
+	p.lacks("#plan", "paused")
+
+	// It completes while the page asks whether to cancel it.
+	p.click("button", "Cancel plan")
+	p.shows("dialog", "will be stopped")
+	w.Model.Open("ui-key")
+	c.ended(receipt).is("status", "completed")
+	p.click("dialog button", "Cancel the plan")
+	p.shows("#plan .outcome", "had already ended as completed")
+	w.expect("cat a.txt", "one\ntwo\nhere\n")
+	p.click("#plan button", "Diff")
+	p.shows("#plan-body", "in-place", "1 file changed", "+here")
 	w.supervisorGone()
 }

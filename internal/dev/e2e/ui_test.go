@@ -62,7 +62,7 @@ func (p *page) choose(selector, label string) {
 		return p.eval(fmt.Sprintf(`(() => {
 			const list = document.querySelector(%q)
 			list.selectedIndex = [...list.options].find((option) => option.text.includes(%q)).index
-			return list.dispatchEvent(new Event('change'))
+			return list.dispatchEvent(new Event('change', {bubbles: true}))
 		})()`, selector, label)) == "true"
 	})
 }
@@ -95,7 +95,7 @@ func TestPageFollowsAndSteersTasks(t *testing.T) {
 	p.click("label", "MySQL")
 	p.click("button", "Send answer")
 	p.shows("#task-wait", "And why?")
-	p.do(chromedp.SendKeys(chromedp.CSS("#task-wait input"), "it is there"))
+	p.do(chromedp.SendKeys(chromedp.CSS("#task-wait textarea"), "it is there"))
 	// What was typed outlives a refresh that changes the task.
 	queued := c.delegate(asking.session(), "ui-queued", lab.Say("later"))
 	p.shows("#task-tabs", "Requests (2)")
@@ -124,6 +124,7 @@ func TestPageFollowsAndSteersTasks(t *testing.T) {
 	p.click(".row", "ui-slow")
 	p.click("button", "Cancel task")
 	p.shows("#rows", "cancelled")
+	p.shows("#task-outcome", "It was cancelled.")
 	c.poll(slow).is("status", "cancelled")
 
 	p.click("nav a", "Settings")
@@ -137,6 +138,8 @@ func TestPageFollowsAndSteersTasks(t *testing.T) {
 	p.click("button", "Save")
 	p.shows("#model", "Saved")
 	w.printed("model").is("preference.model", "deepseek-v4-pro", "preference.reasoningEffort", "high")
+	p.choose("#model select", "DSH's default")
+	p.lacks("#model", "Saved")
 	_, err := chromedp.CallBrowser(p.ctx, browser.SetPermission, browser.SetPermissionParams{Permission: &browser.PermissionDescriptor{Name: "clipboard-read"}, Setting: "granted"})
 	w.must(err)
 	p.click("button", "Copy")
@@ -149,12 +152,20 @@ func TestPageFollowsAndSteersTasks(t *testing.T) {
 	if p.prefer("dark"); p.eval(background) == light {
 		t.Errorf("the background is %s in both schemes", light)
 	}
+	crashed := c.delegate(nil, "ui-crash", lab.Bash("touch begun; sleep 600"))
+	w.until("the command is in the log", func() bool { return w.exists("begun") && c.peek(crashed).str("pendingTool") == "bash" })
 	w.Kill()
 	p.shows("#dsh", "not reachable")
 	p.shows("#model .error", "not reachable")
 	w.restart()
 	p.lacks("#model", "not reachable")
 	p.is("document.querySelector('#dsh a').href", w.URL()+"/")
+	p.open(crashed)
+	p.click("#task-tabs button", "Conversation")
+	p.shows("#task-body", "command: cut short when DSH stopped")
+	if commands := c.call("dsh_read", crashed.session("what", "commands")).str("text"); strings.Contains(commands, "background") {
+		t.Errorf("the caller is told of a job: %s", commands)
+	}
 	server.interrupt().ends(0)
 	p.shows("#fault", "does not answer")
 	p.shows("#dsh", "not known")

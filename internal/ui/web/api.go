@@ -8,6 +8,7 @@ import (
 	"net/http"
 
 	"dshmcp/actors"
+	"dshmcp/internal/base/advice"
 	"dshmcp/internal/reply"
 	"dshmcp/persistence"
 	"dshmcp/persistence/planstore"
@@ -21,10 +22,12 @@ func (s *Server) api() http.Handler {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
 			switch value, err := answer(r); {
-			case errors.Is(err, persistence.ErrNoTask), errors.Is(err, planstore.ErrNoPlan):
-				http.Error(w, err.Error(), http.StatusNotFound)
+			case errors.Is(err, persistence.ErrNoTask):
+				http.Error(w, "There is no such task. It may have been pruned.", http.StatusNotFound)
+			case errors.Is(err, planstore.ErrNoPlan):
+				http.Error(w, "There is no such plan. It may have been pruned.", http.StatusNotFound)
 			case err != nil:
-				http.Error(w, err.Error(), http.StatusUnprocessableEntity)
+				http.Error(w, advice.Without(err), http.StatusUnprocessableEntity)
 			default:
 				w.Header().Set("Content-Type", "application/json")
 				_, _ = w.Write(reply.Encode(value)) // fails only when the browser has gone
@@ -46,7 +49,10 @@ func (s *Server) api() http.Handler {
 
 	route("GET /api/plans/{id}", s.reading(s.plan))
 	route("GET /api/plans/{id}/changes", s.reading(s.planChanges))
-	route("GET /api/plans/{id}/tasks/{position}", s.reading(s.planTask))
+	route("GET /api/plans/{id}/tasks/{position}", s.withTask(s.planTask))
+	route("GET /api/plans/{id}/tasks/{position}/changes", s.withTask(s.planTaskChanges))
+	route("POST /api/plans/{id}/cancel", s.reading(s.cancelPlan))
+	route("POST /api/plans/{id}/resume", taking(s.resume))
 
 	route("POST /api/cancel", calling(s.service.Cancel))
 	route("POST /api/apply", calling(s.service.Changes.Apply))
@@ -95,9 +101,9 @@ func taking[Body any](answer func(*http.Request, Body) (any, error)) handler {
 	}
 }
 
-// calling hands the request's body to the service. A tab that is closed does not cut the call short.
+// calling hands the request's body to the service.
 func calling[Body, Reply any](call func(context.Context, Body) (Reply, error)) handler {
 	return taking(func(r *http.Request, body Body) (any, error) {
-		return call(context.WithoutCancel(r.Context()), body)
+		return call(lasting(r), body)
 	})
 }

@@ -22,6 +22,24 @@ import (
 // consentPatience keeps a silent DSH from holding up a task's panel. The page warns of that silence by itself.
 const consentPatience = 3 * time.Second
 
+// card is what a task waits for: one asking of some questions, or its approvals.
+type card struct {
+	Kind    string      `json:"kind"`
+	WaitID  string      `json:"waitId,omitempty"`
+	Late    bool        `json:"late,omitempty"`
+	GUIOnly bool        `json:"guiOnly,omitempty"`
+	Asks    []reply.Ask `json:"asks"`
+}
+
+func cardOf(snapshot *actors.Snapshot) *card {
+	open := snapshot.OpenAsks()
+	waiting := reply.WaitingOf(open)
+	if waiting == nil {
+		return nil
+	}
+	return &card{Kind: waiting.Kind, WaitID: waiting.ID, Late: waiting.Late, GUIOnly: open[0].GUIOnly, Asks: waiting.Asks()}
+}
+
 func (s *Server) answer(r *http.Request, answers service.Answers) (any, error) {
 	answers.ByPerson, answers.Consented = true, s.person.vouchesFor(r)
 	return s.service.Answer(r.Context(), news.TerminalCaller, answers)

@@ -5,10 +5,12 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 
 	"dshmcp/actors/status"
 	"dshmcp/internal/plan/schedule"
+	"dshmcp/internal/reply"
 	"dshmcp/internal/service"
 	"dshmcp/internal/service/listing"
 	"dshmcp/persistence"
@@ -26,6 +28,8 @@ type row struct {
 	Counts map[schedule.Status]int `json:"counts,omitempty"`
 	// PlanName is that of the plan which a task belongs to.
 	PlanName string `json:"planName,omitempty"`
+	// Position is set on a plan's task that has no session. Its SessionID is then the plan's.
+	Position *int `json:"position,omitempty"`
 }
 
 type board struct {
@@ -42,7 +46,16 @@ type board struct {
 }
 
 // planIndex has plans by id.
-type planIndex map[string]planstore.Record
+type planIndex map[string]listedPlan
+
+type listedPlan struct {
+	planstore.Record
+	standing standing
+}
+
+func (s *Server) listed(record planstore.Record) listedPlan {
+	return listedPlan{record, standingOfPlan(record)}
+}
 
 func (s *Server) board(r *http.Request) (any, error) {
 	ctx := r.Context()
@@ -64,21 +77,37 @@ func (s *Server) board(r *http.Request) (any, error) {
 		b.Warning = "No plan is moving: " + err.Error() + "."
 	}
 
-	words := searchFor(r.FormValue("search"))
-	rows = slices.DeleteFunc(withPlans(rows, plans), func(listed listing.Row) bool { return !plans.lists(listed, words) })
-	listing.UrgentFirst(rows)
-	b.Matches, b.Tasks = len(rows), []row{}
-	for _, listed := range rows[:min(len(rows), boardRows)] {
-		b.Tasks = append(b.Tasks, plans.describe(listed))
+	shown, err := s.rowsFor(ctx, searchFor(r.FormValue("search")), rows, plans)
+	b.Matches, b.Tasks = len(shown), reply.OrEmpty(shown[:min(len(shown), boardRows)])
+	return b, err
+}
+
+// rowsFor lets a plan stand for its tasks, but for those that need a person or that a search finds.
+func (s *Server) rowsFor(ctx context.Context, words search, tasks []listing.Row, plans planIndex) ([]row, error) {
+	if len(words) == 0 {
+		tasks = slices.DeleteFunc(tasks, func(task listing.Row) bool {
+			_, inPlan := plans[task.PlanID]
+			return inPlan && !task.NeedsPerson() && !task.HasCalled()
+		})
 	}
-	return b, nil
+	all := withPlans(tasks, plans)
+	listing.UrgentFirst(all)
+	rows := make([]row, len(all))
+	for i, listed := range all {
+		rows[i] = plans.describe(listed)
+	}
+	if len(words) == 0 {
+		return rows, nil
+	}
+	entries, err := s.entries.of(ctx, s.service.Store().Plans(), plans)
+	return words.among(rows, entries), err
 }
 
 func (s *Server) plans(ctx context.Context) (planIndex, error) {
 	records, err := s.service.Lister.PlansOf(ctx, nil, listing.Filter{})
 	plans := planIndex{}
 	for _, record := range records {
-		plans[record.ID] = record
+		plans[record.ID] = s.listed(record)
 	}
 	return plans, err
 }
@@ -110,8 +139,8 @@ func withPlans(rows []listing.Row, plans planIndex) []listing.Row {
 	if len(plans) == 0 {
 		return rows
 	}
-	for _, record := range plans {
-		rows = append(rows, rowOfPlan(record))
+	for _, plan := range plans {
+		rows = append(rows, rowOfPlan(plan.Record))
 	}
 	slices.SortFunc(rows, func(a, b listing.Row) int {
 		return cmp.Or(cmp.Compare(b.UpdatedAt, a.UpdatedAt), cmp.Compare(a.SessionID, b.SessionID))
@@ -134,24 +163,16 @@ func rowOfPlan(record planstore.Record) listing.Row {
 
 func nameOfPlan(record planstore.Record) string { return cmp.Or(record.Terms.Name, "Unnamed plan") }
 
-// lists reports whether a row is on the board. A plan stands for its tasks, but for those that need a person.
-func (plans planIndex) lists(listed listing.Row, words search) bool {
-	if len(words) == 0 {
-		_, inPlan := plans[listed.PlanID]
-		return !inPlan || listed.NeedsPerson() || listed.HasCalled()
-	}
-	shown := plans.describe(listed)
-	return words.finds(shown.SessionID, shown.TaskName, shown.Workspace, string(shown.Status),
-		shown.Standing.Label, shown.Standing.Note)
-}
-
 func (plans planIndex) describe(listed listing.Row) row {
 	if plan, isPlan := plans[listed.SessionID]; isPlan {
-		return row{Row: listed, Standing: standingOfPlan(plan), Counts: plan.Header.Counts}
+		return row{Row: listed, Standing: plan.standing, Counts: plan.Header.Counts}
 	}
 	shown := row{Row: listed, Standing: standingOf(listed)}
 	if plan, inPlan := plans[listed.PlanID]; inPlan {
-		shown.PlanName = nameOfPlan(plan)
+		shown.PlanName = nameOfPlan(plan.Record)
+		if strings.HasPrefix(listed.PlanTask, listed.TaskName) {
+			shown.TaskName = listed.PlanTask // the session has only the start of it
+		}
 	}
 	return shown
 }

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -39,11 +40,16 @@ func graphOf(state *schedule.Plan) (graph, error) {
 		return graph{}, err
 	}
 	drawn := graph{Tiers: [][]*node{}, nodeOf: map[int]string{}}
-	nodes := map[string]*node{}
+	nodes, urgency := map[string]*node{}, map[int]int{}
+	for _, j := range state.Tasks {
+		if !j.Replaced {
+			urgency[j.Group] = max(urgency[j.Group], urgencyOf(j))
+		}
+	}
 	for _, groups := range tiersOf(stages) {
 		var tier []*node
 		for _, part := range partsOf(groups, stages) {
-			added := &node{ID: fmt.Sprint(part[0]), Name: nameOfPart(state, part), Counts: map[schedule.Status]int{}}
+			added := &node{ID: fmt.Sprint(part[0]), Name: nameOfPart(state, part, stages, urgency), Counts: map[schedule.Status]int{}}
 			tier, nodes[added.ID] = append(tier, added), added
 			for _, group := range part {
 				drawn.nodeOf[group] = added.ID
@@ -95,8 +101,27 @@ func partsOf(groups []int, stages map[int]int) [][]int {
 	return append(slices.Collect(slices.Chunk(alone, 1)), together)
 }
 
-func nameOfPart(state *schedule.Plan, groups []int) string {
-	name := state.Groups[groups[0]].Name
+// urgencyOf orders tasks as a node's colour and caption do.
+func urgencyOf(j *schedule.Task) int {
+	switch {
+	case j.Asking:
+		return 4
+	case j.Status == schedule.Failed:
+		return 3
+	case j.Status == schedule.Running, j.Status == schedule.Checking, j.Status == schedule.Merging:
+		return 2
+	case j.Status != schedule.Completed:
+		return 1
+	}
+	return 0
+}
+
+// nameOfPart names the group that the node's colour is about, and of several the one that runs first.
+func nameOfPart(state *schedule.Plan, groups []int, stages, urgency map[int]int) string {
+	foremost := slices.MinFunc(groups, func(a, b int) int {
+		return cmp.Or(urgency[b]-urgency[a], stages[a]-stages[b], a-b)
+	})
+	name := state.Groups[foremost].Name
 	if len(groups) > 1 {
 		return fmt.Sprintf("%s and %d more", name, len(groups)-1)
 	}

@@ -71,3 +71,24 @@ func BenchmarkGraphOfTheLargestPlan(b *testing.B) {
 		}
 	}
 }
+
+func TestAFoldedNodeNamesTheTaskThatItsColourIsAbout(t *testing.T) {
+	// A chain that is written last task first, and is too deep for a tier each.
+	const depth = 3 * mostTiers
+	var groups []schedule.Group
+	var tasks []*schedule.Task
+	for i := range depth {
+		name := fmt.Sprint("step-", depth-i)
+		groups = append(groups, schedule.Group{Name: name, Needs: []string{fmt.Sprint("step-", depth-i-1)}})
+		tasks = append(tasks, &schedule.Task{Position: i, Name: name, Family: name, Group: i, Status: schedule.Skipped})
+	}
+	groups[depth-1].Needs = nil
+	tasks[depth-1].Status, tasks[depth-2].Status = schedule.Completed, schedule.Failed
+	drawn, err := graphOf(schedule.Load(schedule.Header{}, groups, tasks))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if first, second := drawn.Tiers[0][0].Name, drawn.Tiers[1][0].Name; first != "step-2 and 2 more" || second != "step-4 and 2 more" {
+		t.Errorf("the nodes are called %q and %q", first, second)
+	}
+}

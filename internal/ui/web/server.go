@@ -50,6 +50,7 @@ type Server struct {
 	person   personProof
 	calls    standingCalls
 	lastPlan planCache
+	entries  planEntries
 	// stopping makes the check of a stop and its sending one step, whichever tabs ask.
 	stopping sync.Mutex
 }

@@ -25,6 +25,8 @@ type standing struct {
 	Held bool `json:"held,omitempty"`
 	// Live is set when the label may change at any moment, and so is worth nothing once it is old.
 	Live bool `json:"live,omitempty"`
+	// Fate is what became of work that is at rest and has to be applied.
+	Fate listing.Fate `json:"fate,omitempty"`
 }
 
 var (
@@ -51,6 +53,12 @@ func standingOf(row listing.Row) standing {
 	case row.Status.Final() && row.PlanStatus != "":
 		// Its agent may complete work that then fails its check.
 		shown.Label, shown.Live = string(row.PlanStatus), !row.PlanStatus.Final()
+	case row.FollowUp != "":
+		shown.Label = "follow-up " + string(row.FollowUp)
+	}
+	// A plan's task is applied with its plan.
+	if !shown.Live && row.PlanID == "" {
+		shown.Fate = row.Fate
 	}
 	shown.Note = joined(notesOn(row, shown.Label)...)
 	return shown
@@ -63,15 +71,23 @@ func notesOn(row listing.Row, label string) (notes []string) {
 	if row.Status == status.Unknown {
 		notes = append(notes, row.Attention)
 	}
-	notes = append(notes, noteOnActivity(row.Activity))
-	if worktree := row.Worktree; worktree != nil && worktree.Applied != nil && *worktree.Applied {
-		notes = append(notes, "applied")
+	return append(notes, noteOnActivity(row.Activity))
+}
+
+// noteOnAsks says what a task waits for.
+func noteOnAsks(waiting *reply.Waiting) string {
+	if waiting == nil {
+		return ""
 	}
-	return notes
+	var texts []string
+	for _, ask := range waiting.Asks() {
+		texts = append(texts, reply.Clip(cmp.Or(ask.Question, ask.Command), noteBytes))
+	}
+	return "asks: " + joined(texts...)
 }
 
 func noteOnActivity(activity listing.Activity) string {
-	var notes []string
+	notes := []string{noteOnAsks(activity.Waiting)}
 	if call := activity.Call; call != nil {
 		notes = append(notes, fmt.Sprintf("reported a %s: %s", call.Kind, reply.Clip(call.Message, noteBytes)))
 	}
@@ -103,7 +119,7 @@ func standingOfPlan(record planstore.Record) standing {
 		}
 	}
 	if isDiscarded(record) {
-		notes = append(notes, "discarded")
+		shown.Fate = listing.Discarded
 	}
 	shown.Note = joined(append(notes, planning.SummaryOf(record).Reason)...)
 	return shown
@@ -126,15 +142,4 @@ func counted(count int, one, many, doing string) string {
 
 func joined(notes ...string) string {
 	return strings.Join(slices.DeleteFunc(notes, func(note string) bool { return note == "" }), " · ")
-}
-
-// search is the words that a person has typed, in lower case.
-type search []string
-
-func searchFor(typed string) search { return strings.Fields(strings.ToLower(typed)) }
-
-// finds reports whether each word is in one of the texts.
-func (s search) finds(texts ...string) bool {
-	whole := strings.ToLower(strings.Join(texts, "\n"))
-	return !slices.ContainsFunc(s, func(word string) bool { return !strings.Contains(whole, word) })
 }

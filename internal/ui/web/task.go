@@ -8,6 +8,7 @@ import (
 	"dshmcp/actors"
 	"dshmcp/actors/news"
 	"dshmcp/actors/status"
+	"dshmcp/internal/base/brief"
 	"dshmcp/internal/service"
 	"dshmcp/internal/service/transcript"
 	"dshmcp/logtail"
@@ -19,6 +20,7 @@ type task struct {
 	allowing
 	Standing standing `json:"standing"`
 	Stops    []stop   `json:"stops"`
+	Card     *card    `json:"card,omitempty"`
 	// Deliverables include those of work that has not ended.
 	Deliverables []logtail.Deliverable `json:"deliverables,omitempty"`
 	// Acted names the requests and follow-ups that have called a tool, and so may have changed a file.
@@ -35,7 +37,7 @@ func (s *Server) task(r *http.Request, snapshot *actors.Snapshot) (any, error) {
 			shown.addWork(news.FollowUpID(request.Record.ID, i), followUp)
 		}
 	}
-	shown.allowing = s.allowingOf(r, snapshot)
+	shown.Card, shown.allowing = cardOf(snapshot), s.allowingOf(r, snapshot)
 	var err error
 	shown.PlanID, shown.PlanStatus, err = s.service.Store().Plans().OwnerOf(r.Context(), snapshot.Task.SessionID)
 	shown.Standing = standingOf(shown.Row)
@@ -56,7 +58,7 @@ func (t *task) addWork(id string, work status.View) {
 func conversation(r *http.Request, snapshot *actors.Snapshot) (any, error) {
 	id := r.FormValue("subagent")
 	if id == "" {
-		return transcript.Whole(snapshot), nil
+		return plain(transcript.Whole(snapshot)), nil
 	}
 	i := slices.IndexFunc(snapshot.Subagents, func(subagent actors.Subagent) bool { return subagent.SessionID == id })
 	if i < 0 || snapshot.Subagents[i].LogPath == "" {
@@ -72,4 +74,14 @@ func conversation(r *http.Request, snapshot *actors.Snapshot) (any, error) {
 		said[0].Source = "parent"
 	}
 	return said, nil
+}
+
+// plain takes the terminal codes out of prompts, in which a plan quotes its checks.
+func plain(said []transcript.Utterance) []transcript.Utterance {
+	for i, utterance := range said {
+		if utterance.Source == transcript.Task {
+			said[i].Text = brief.Plain(utterance.Text)
+		}
+	}
+	return said
 }

@@ -25,6 +25,14 @@ export function holdButtons(ms) {
 /** Says what came of the last action. It outlives the button, which the action may well remove. */
 export class Outcome {
   element = el('p', { class: 'outcome text', role: 'status' })
+  /** Counts the things that it has stood under, such as cards. */
+  #subject = 0
+
+  /** Is called when something else takes the place above it, of which a success would be untrue. A failure stays. */
+  moveOn() {
+    this.#subject++
+    if (!this.element.classList.contains('error')) this.say('')
+  }
 
   /**
    * @param {string} text
@@ -42,8 +50,10 @@ export class Outcome {
   async of(act) {
     countHolds(1)
     this.say('Working…')
+    const subject = this.#subject
     try {
-      this.say(await act())
+      const said = await act()
+      if (subject === this.#subject) this.say(said)
       return true
     } catch (error) {
       const doubt = error instanceof CutOff ? ' That may or may not have been done.' : ''
@@ -69,7 +79,7 @@ export class Outcome {
 }
 
 /**
- * Asks before something that cannot be undone.
+ * Asks before something that cannot be undone. Leaving the panel that asked counts as going back.
  * @param {string} question
  * @param {string} label of the button that goes ahead
  * @returns {Promise<boolean>}
@@ -82,8 +92,11 @@ export function confirmed(question, label) {
   fill(dialog, [el('p', { class: 'text' }, question), el('div', { class: 'buttons' }, goBack, goAhead)])
   document.body.append(dialog)
   dialog.showModal()
+  const leave = () => dialog.close()
+  addEventListener('hashchange', leave)
   return new Promise((resolve) => {
     dialog.addEventListener('close', () => {
+      removeEventListener('hashchange', leave)
       dialog.remove()
       resolve(dialog.returnValue === 'yes')
     })

@@ -43,5 +43,16 @@ export async function call(path, body) {
   return response.json()
 }
 
+/**
+ * Does something, and returns what dshmcp says came of it.
+ * @param {string} path
+ * @param {unknown} [body]
+ */
+export async function act(path, body = {}) {
+  /** @type {{said: string}} */
+  const { said } = await call(path, body)
+  return said
+}
+
 /** @param {Record<string, string>} fields those that are empty are left out */
 export const query = (fields) => String(new URLSearchParams(Object.entries(fields).filter(([, value]) => value)))

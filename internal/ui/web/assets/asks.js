@@ -1,9 +1,9 @@
 // The cards on which a person answers a question or decides an approval.
 /** @import { Outcome } from './actions.js' */
-/** @import { Ask, Detail, Waiting } from './types.js' */
+/** @import { Ask, Card, Detail } from './types.js' */
 import { armingMs, holdButtons } from './actions.js'
 import { call } from './api.js'
-import { el, keyed, note, update } from './dom.js'
+import { el, keyed, note, textField, update } from './dom.js'
 import { allowNotice } from './person.js'
 
 /**
@@ -12,18 +12,24 @@ import { allowNotice } from './person.js'
  */
 const drafts = new Map()
 
+/** @typedef {HTMLInputElement | HTMLTextAreaElement} Field */
+
+/** @param {Element} parent */
+const fieldsIn = (parent) => [.../** @type {NodeListOf<Field>} */ (parent.querySelectorAll('[data-field]'))]
+
 /**
  * @param {Outcome} outcome
  * @returns {{element: HTMLElement, draw: (task: Detail) => void}}
  */
 export function askCards(outcome) {
   const element = el('div', { id: 'task-wait', class: 'stack' })
-  /** @typedef {{task: Detail, waiting: Waiting, approval?: Ask}} Card */
+  /** @typedef {{task: Detail, waiting: Card, approval?: Ask}} Shown */
   const drawCards = keyed(
     element,
-    (/** @type {Card} */ { waiting, approval }) => approval?.id ?? waiting.waitId ?? '',
+    (/** @type {Shown} */ { waiting, approval }) => approval?.id ?? waiting.waitId ?? '',
     ({ task, waiting, approval }) => {
       holdButtons(armingMs)
+      outcome.moveOn()
       return approval ? approvalCard(approval, outcome) : questionCard(task.sessionId, waiting, outcome)
     },
   )
@@ -31,13 +37,13 @@ export function askCards(outcome) {
   return {
     element,
     draw(task) {
-      const waiting = task.requests.find((request) => request.waiting)?.waiting
+      const waiting = task.card
       dropOutdatedDraft(task, waiting, outcome)
-      if (waiting?.kind === 'approval') drawCards(waiting.detail.map((approval) => ({ task, waiting, approval })))
+      if (waiting?.kind === 'approval') drawCards(waiting.asks.map((approval) => ({ task, waiting, approval })))
       else drawCards(waiting ? [{ task, waiting }] : [])
 
       const lastField = isFirst && drafts.get(task.sessionId)?.lastField
-      if (lastField) [...element.querySelectorAll('input')].find((input) => input.dataset.field === lastField)?.focus()
+      if (lastField) fieldsIn(element).find((field) => field.dataset.field === lastField)?.focus()
       isFirst = false
     },
   }
@@ -46,7 +52,7 @@ export function askCards(outcome) {
 /**
  * A question that is merely not shown, as while DSH is away, may come back.
  * @param {Detail} task
- * @param {Waiting | undefined} waiting
+ * @param {Card | undefined} waiting
  * @param {Outcome} outcome
  */
 function dropOutdatedDraft(task, waiting, outcome) {
@@ -71,20 +77,21 @@ function approvalCard(ask, outcome) {
     { class: 'ask stack' },
     el('h3', {}, `The agent asks to use ${ask.toolName}`),
     el('pre', {}, ask.command),
+    ask.directory && note('In the folder ', el('code', {}, ask.directory)),
     ask.reason && el('p', { class: 'text' }, ask.reason),
     choices,
     notice.element,
   )
-  /** @param {{task: Detail, waiting: Waiting}} card */
+  /** @param {{task: Detail, waiting: Card}} card */
   const draw = ({ task, waiting }) => {
     const { sessionId, cannotAllow } = task
-    if (waiting.intercepted) notice.draw(task)
+    if (!waiting.guiOnly) notice.draw(task)
     const decide = (/** @type {boolean} */ allow) => async () => {
       await call('approval', { sessionId, approvalId: ask.id, allow })
       return `${allow ? 'Allowed' : 'Rejected'}: ${ask.command}`
     }
-    update(choices, [cannotAllow, waiting.intercepted], () => {
-      if (!waiting.intercepted) return [note('This one can be decided only in DSH.')]
+    update(choices, [cannotAllow, waiting.guiOnly], () => {
+      if (waiting.guiOnly) return [note('This one can be decided only in DSH.')]
       const allow = cannotAllow
         ? el('button', { disabled: '' }, 'Allow once')
         : outcome.button('Allow once', decide(true), 'primary')
@@ -96,10 +103,10 @@ function approvalCard(ask, outcome) {
 
 /**
  * @param {string} sessionId
- * @param {Waiting} waiting
+ * @param {Card} waiting
  * @param {Outcome} outcome
  */
-function questionCard(sessionId, { waitId, late, detail: questions }, outcome) {
+function questionCard(sessionId, { waitId, late, guiOnly, asks: questions }, outcome) {
   const fields = questions.map(questionField)
   const send = el('button', { class: 'primary' }, 'Send answer')
   const notice = allowNotice()
@@ -108,24 +115,30 @@ function questionCard(sessionId, { waitId, late, detail: questions }, outcome) {
     { class: 'stack' },
     el('h3', {}, late ? 'The agent asked, and has gone on without an answer' : 'The agent asks'),
     ...fields.map((field) => field.element),
-    el('div', { class: 'buttons' }, send),
+    guiOnly ? note('This one can be answered only in DSH.') : el('div', { class: 'buttons' }, send),
   )
+  for (const field of fields) field.element.disabled = Boolean(guiOnly)
   const saveDraft = keepDraft(form, sessionId, waitId)
   // A held Enter that opened the task must not also send its draft.
   form.addEventListener('keydown', (event) => event.key === 'Enter' && event.repeat && event.preventDefault())
   form.addEventListener('submit', async (event) => {
     event.preventDefault()
+    const answers = fields.map((field) => field.answer())
+    if (answers.some(({ selected, custom }) => selected.length === 0 && custom.trim() === '')) {
+      outcome.say('Pick or type an answer to each question. The card is still open.', true)
+      return
+    }
     send.disabled = true
     drafts.delete(sessionId)
     const sent = await outcome.of(async () => {
-      await call('answer', { sessionId, waitId, answers: fields.map((field) => field.answer()) })
+      await call('answer', { sessionId, waitId, answers })
       return 'Your answer was sent.'
     })
     send.disabled = sent
     if (!sent) saveDraft()
   })
   /** @param {{task: Detail}} card */
-  const draw = ({ task }) => notice.draw(task)
+  const draw = ({ task }) => guiOnly || notice.draw(task)
   return { element: el('div', { class: 'ask stack' }, form, notice.element), draw }
 }
 
@@ -138,8 +151,8 @@ function questionCard(sessionId, { waitId, late, detail: questions }, outcome) {
  */
 function keepDraft(form, sessionId, waitId) {
   const inputs = [...form.querySelectorAll('input')]
-  const fieldOf = (/** @type {HTMLInputElement} */ input) => input.dataset.field ?? ''
-  const texts = inputs.filter((input) => input.type === 'text')
+  const texts = [...form.querySelectorAll('textarea')]
+  const fieldOf = (/** @type {Field} */ field) => field.dataset.field ?? ''
   const draft = drafts.get(sessionId)
   for (const input of inputs) input.checked = draft?.picks.has(fieldOf(input)) ?? false
   for (const input of texts) input.value = draft?.texts.get(fieldOf(input)) ?? ''
@@ -152,7 +165,7 @@ function keepDraft(form, sessionId, waitId) {
     drafts.set(sessionId, { waitId, picks, texts: typed, lastField })
   }
   form.addEventListener('input', ({ target }) => {
-    lastField = fieldOf(/** @type {HTMLInputElement} */ (target))
+    lastField = fieldOf(/** @type {Field} */ (target))
     save()
   })
   return save
@@ -169,7 +182,7 @@ function questionField(question, index) {
     box: el('input', { type, name: `question-${index}`, 'data-field': `${index}.${at}` }),
   }))
   const placeholder = options.length > 0 ? 'Or your own answer' : 'Your answer'
-  const own = el('input', { type: 'text', placeholder, 'aria-label': 'Your own answer', 'data-field': `${index}` })
+  const own = textField({ placeholder, 'aria-label': 'Your own answer', 'data-field': `${index}` })
   if (!question.multiSelect) {
     own.addEventListener('input', () => options.forEach(({ box }) => (box.checked = false)))
     for (const { box } of options) box.addEventListener('input', () => (own.value = ''))

@@ -1,7 +1,7 @@
 // The board: a row for each task and plan, with a bar from its start to its last activity on a shared time axis.
 /** @import { Board, Row } from './types.js' */
 import { byId, el, keyed, update } from './dom.js'
-import { clock, compact, exact, joined, linkTo, meter, pill, shortId, toneOf } from './format.js'
+import { clock, compact, exact, fateTag, joined, linkTo, meter, pill, shortId, toneOf } from './format.js'
 import { withArrowKeys } from './keys.js'
 
 /** A pause this long separates the latest work from what came before. */
@@ -15,10 +15,16 @@ const shortestAxisMs = 5000
  * @property {number} share of the largest row's tokens, in percent
  */
 
+/** @param {Row} row is true of a plan's task that has no session, and so no time or panel of its own */
+const isUnstarted = (row) => row.position !== undefined
+/** @param {Row} row */
+const keyOf = (row) => (isUnstarted(row) ? `${row.sessionId}/${row.position}` : row.sessionId)
+
 const list = byId('rows')
 const keepOneStop = withArrowKeys(list, '.row')
-const drawRows = keyed(list, (/** @type {Placed} */ { row }) => row.sessionId, ({ row }) => {
-  const element = el('a', { class: 'row', href: linkTo(row.sessionId), 'data-id': row.sessionId })
+const drawRows = keyed(list, (/** @type {Placed} */ { row }) => keyOf(row), ({ row }) => {
+  const href = linkTo(row.sessionId) + (isUnstarted(row) ? `&at=${row.position}` : '')
+  const element = el('a', { class: 'row', href, 'data-id': keyOf(row) })
   return { element, draw: (placed) => update(element, placed, () => cells(placed)) }
 })
 
@@ -36,8 +42,9 @@ export function drawBoard(board, spanMs) {
   ])
 
   const now = Date.now()
-  const spans = rows.map((row) => ({ row, from: row.createdAt, to: row.standing.live ? now : row.updatedAt }))
-  const axis = spanMs > 0 ? { from: now - spanMs, to: now } : latestWork(spans, now)
+  const endOf = (/** @type {Row} */ row) => (row.standing.live && !isUnstarted(row) ? now : row.updatedAt)
+  const spans = rows.map((row) => ({ row, from: row.createdAt, to: endOf(row) }))
+  const axis = spanMs > 0 ? { from: now - spanMs, to: now } : latestWork(spans.filter(({ to }) => to), now)
   const labels = [axis.from, (axis.from + axis.to) / 2, axis.to].map(clock)
   update(byId('axis'), labels, () => labels.map((label) => el('span', {}, label)))
 
@@ -55,7 +62,7 @@ export function drawBoard(board, spanMs) {
     const command = el('code', {}, 'dshmcp run')
     if (total === 0) return ['No tasks yet. Delegate one from your MCP client, or with ', command, '.']
     if (matches === 0) return ['No task matches.']
-    return [matches > rows.length && `${exact(matches - rows.length)} older tasks are not shown. Search to find one.`]
+    return [matches > rows.length && `${exact(matches - rows.length)} more tasks are not shown. Search to find one.`]
   })
 }
 
@@ -103,7 +110,7 @@ function cells({ row, extent, share }) {
   const tokens = el('span', { class: 'share' })
   tokens.style.width = `${share}%`
   const folder = row.workspace.split(/[\\/]/).at(-1) || row.workspace
-  const times = `started ${clock(row.createdAt)}, last active ${clock(row.updatedAt)}`
+  const times = isUnstarted(row) ? 'not started' : `started ${clock(row.createdAt)}, last active ${clock(row.updatedAt)}`
   return [
     el(
       'span',
@@ -112,7 +119,7 @@ function cells({ row, extent, share }) {
       el('span', { class: 'note' }, joined(shortId(row.sessionId), row.planName ? `in ${row.planName}` : folder)),
       el('span', { class: 'note doing' }, row.standing.note),
     ),
-    el('span', { class: 'status' }, pill(row.standing)),
+    el('span', { class: 'status' }, pill(row.standing), fateTag(row.standing)),
     el('span', { class: 'track', role: 'img', 'aria-label': times }, extent && bar),
     el('span', { class: 'number' }, compact(row.tokens), tokens),
   ]

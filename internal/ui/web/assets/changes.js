@@ -16,8 +16,11 @@ const fewLines = 200
 /** @type {Record<string, string>} */
 const tones = { '+': 'good', '-': 'bad', '@': 'busy' }
 
-/** @param {string} address of the changed files, in the API */
-export function changes(address) {
+/**
+ * @param {string} address of the changed files, in the API
+ * @param {string} [ifNone]
+ */
+export function changes(address, ifNone = 'No changes.') {
   /** @type {ChangedFile[]} */
   let files = []
   let room = pageFiles
@@ -37,7 +40,7 @@ export function changes(address) {
   function draw() {
     const sum = (/** @type {'added' | 'removed'} */ side) => exact(files.reduce((all, file) => all + file[side], 0))
     const summary = `${plural(files.length, 'file')} changed, +${sum('added')} −${sum('removed')}`
-    fill(total, [files.length > 0 ? summary : 'No changes.'])
+    fill(total, [files.length > 0 ? summary : ifNone])
     drawFiles(files.slice(0, room))
     keepOneStop()
     more.hidden = files.length <= room

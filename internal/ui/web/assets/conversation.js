@@ -1,7 +1,7 @@
 // What was said, asked, decided and run, in order.
 /** @import { Utterance } from './types.js' */
 import { call } from './api.js'
-import { button, el, fill, keyed, note } from './dom.js'
+import { button, el, fill, keyed, note, output } from './dom.js'
 import { Feed } from './feed.js'
 import { clock, exact } from './format.js'
 
@@ -47,7 +47,7 @@ export function conversation(address) {
 }
 
 /** @param {Utterance} said */
-export function entry({ source, kind, time, text, reason, output, failed }) {
+export function entry({ source, kind, time, text, directory, reason, output: printed, failed }) {
   const calls = source === 'report' && (kind === 'blocker' || kind === 'question')
   const tone = (failed && 'bad') || (calls && 'held') || (tones[source] ?? 'idle')
   const isCode = ['command', 'approval', 'decision'].includes(source)
@@ -56,19 +56,20 @@ export function entry({ source, kind, time, text, reason, output, failed }) {
     { class: 'entry', 'data-tone': tone },
     el('span', { class: 'source' }, kind ? `${source}: ${kind}` : source, el('time', {}, clock(time))),
     isCode ? el('pre', {}, text) : folded(text),
+    directory && note('In the folder ', el('code', {}, directory)),
     note(reason),
-    output && el('details', {}, el('summary', { class: 'note' }, 'The end of its output'), el('pre', {}, output)),
+    printed && el('details', {}, el('summary', { class: 'note' }, 'The end of its output'), output(printed)),
   )
 }
 
 /**
- * A text of which only the start shows until more is asked for.
+ * A text of which only the start and the end show until more is asked for.
  * @param {string} text
  */
 export function folded(text) {
-  const element = el('p', { class: 'text' }, text.slice(0, foldedCharacters))
-  if (text.length > foldedCharacters) {
-    element.append('… ', button('Show all', () => fill(element, [text]), { class: 'link' }))
-  }
+  if (text.length <= foldedCharacters) return el('p', { class: 'text' }, text)
+  const half = foldedCharacters / 2
+  const showAll = button('Show all', () => fill(element, [text]), { class: 'link' })
+  const element = el('p', { class: 'text' }, text.slice(0, half), '\n… ', showAll, ' …\n', text.slice(-half))
   return element
 }

@@ -106,6 +106,27 @@ export function button(label, pressed, attributes = {}) {
   return element
 }
 
+/**
+ * A field for a text that may have several lines. Enter sends its form, and Shift+Enter starts a line.
+ * @param {Record<string, string>} attributes
+ */
+export function textField(attributes) {
+  const field = el('textarea', { rows: '1', ...attributes })
+  field.addEventListener('keydown', (event) => {
+    if (event.key !== 'Enter' || event.shiftKey || event.isComposing) return
+    event.preventDefault()
+    // A held Enter that opened the panel must not also send its draft.
+    if (!event.repeat) field.form?.querySelector('button')?.click()
+  })
+  return field
+}
+
+/**
+ * What a command printed. It starts scrolled to its end, where the verdict is.
+ * @param {string | undefined} text
+ */
+export const output = (text) => text && el('div', { class: 'output', tabindex: '0' }, el('pre', {}, text))
+
 /** @typedef {{value: string, label: string, on: boolean}} Toggle */
 
 /**

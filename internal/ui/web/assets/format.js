@@ -4,6 +4,8 @@ import { el } from './dom.js'
 
 /** @type {Record<string, string>} */
 const tones = { completed: 'good', failed: 'bad', interrupted: 'bad', blocked: 'bad' }
+/** @type {Record<string, string>} */
+const fateTones = { 'not applied': 'held', discarded: 'idle' }
 /** Labels of work that has not ended and is not moving. */
 const idleLabels = ['pending', 'queued', 'blocked', 'waiting']
 
@@ -11,13 +13,21 @@ const idleLabels = ['pending', 'queued', 'blocked', 'waiting']
 export function toneOf({ label, held, live }) {
   if (held) return 'held'
   if (live) return idleLabels.includes(label) ? 'idle' : 'busy'
-  return tones[label] ?? 'idle'
+  return tones[label.replace('follow-up ', '')] ?? 'idle'
 }
 
 /** @param {Standing} standing */
 export function pill(standing) {
   const staleMark = (standing.live || standing.held) && el('span', { class: 'if-stale' }, ' (stale)')
   return el('span', { class: 'pill', 'data-tone': toneOf(standing) }, standing.label, staleMark)
+}
+
+/**
+ * What became of some work.
+ * @param {Standing} standing
+ */
+export function fateTag({ fate }) {
+  return fate && el('span', { class: 'fate', 'data-tone': fateTones[fate] ?? 'good' }, fate)
 }
 
 /**
@@ -82,3 +92,6 @@ const dayAndTime = new Intl.DateTimeFormat(undefined, {
 export function clock(time) {
   return (new Date(time).toDateString() === new Date().toDateString() ? timeOfDay : dayAndTime).format(time)
 }
+
+/** @param {string} text one of the service's, which begin in lower case and have no full stop */
+export const sentence = (text) => `${text.charAt(0).toUpperCase()}${text.slice(1)}${/[.?!]$/.test(text) ? '' : '.'}`

@@ -78,13 +78,17 @@ function route() {
   byId('to-settings').ariaCurrent = String(inSettings())
   const address = new URLSearchParams(location.hash.slice(1))
   openPanel(address.get('task') ?? address.get('plan') ?? '')
+  panel?.follow(address)
   refresh()
 }
+
+/** @param {EventTarget | null} target */
+const isField = (target) => target instanceof HTMLInputElement || target instanceof HTMLTextAreaElement
 
 /** @param {KeyboardEvent} event */
 function obeyShortcut(event) {
   if (document.querySelector('dialog') || event.isComposing) return
-  const field = event.target instanceof HTMLInputElement ? event.target : undefined
+  const field = isField(event.target) ? event.target : undefined
   const clearsSearch = field?.type === 'search' && field.value !== ''
   if (event.key === 'Escape' && !clearsSearch) panel?.close()
   if (event.key === '/' && !field && search.checkVisibility({ visibilityProperty: true })) {

@@ -4,7 +4,7 @@
 import { call } from './api.js'
 import { el, fill, note, update } from './dom.js'
 import { Feed } from './feed.js'
-import { pill } from './format.js'
+import { fateTag, pill } from './format.js'
 
 export class Panel {
   #element
@@ -12,6 +12,7 @@ export class Panel {
   #close = el('a', { class: 'close', href: '#tasks', 'aria-label': 'Close' }, '×')
   #facts = el('dl', {})
   #address
+  #follow
   /** Where the person was when the panel was hidden. @type {{scrollTop: number, focused: Element | null}} */
   #place = { scrollTop: 0, focused: null }
 
@@ -22,11 +23,13 @@ export class Panel {
    * @param {Child[]} parts.body
    * @param {() => string} parts.address of what it shows, in the API
    * @param {(data: any) => void} parts.draw
+   * @param {(link: URLSearchParams) => void} [parts.follow] takes the rest of a link that leads to it
    */
-  constructor(id, { element, body, address, draw }) {
+  constructor(id, { element, body, address, draw, follow = () => {} }) {
     this.id = id
     this.#element = element
     this.#address = address
+    this.#follow = follow
     const content = el('div', { class: 'stack', hidden: '' }, this.#facts, ...body)
     /** @type {EventTarget | null} */
     let lastFocused = null
@@ -46,6 +49,11 @@ export class Panel {
 
   refresh() {
     this.feed.want(this.#address())
+  }
+
+  /** @param {URLSearchParams} link */
+  follow(link) {
+    this.#follow(link)
   }
 
   show() {
@@ -76,7 +84,7 @@ export class Panel {
    * @param {[name: string, value: string | false | undefined][]} facts those with no value are left out
    */
   drawHead({ taskName, standing }, facts) {
-    update(this.#title, [taskName, standing], () => [el('h2', {}, taskName), pill(standing)])
+    update(this.#title, [taskName, standing], () => [el('h2', {}, taskName), pill(standing), fateTag(standing)])
     const known = facts.filter(([, value]) => value)
     update(this.#facts, known, () => known.flatMap(([name, value]) => [el('dt', {}, name), el('dd', {}, value)]))
   }

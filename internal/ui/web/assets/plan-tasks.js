@@ -1,13 +1,11 @@
-// A plan's tasks, a page at a time. Each opens into its checks and repairs.
-/** @import { PlanTask, PlanTaskRecord, Plan } from './types.js' */
-import { call, query } from './api.js'
-import { folded } from './conversation.js'
+// A plan's tasks, a page at a time.
+/** @import { PlanTask, Plan } from './types.js' */
 import { button, el, keyed, note, toggles, update } from './dom.js'
-import { Feed } from './feed.js'
-import { clock, compact, exact, joined, partsOf, pill, plural } from './format.js'
+import { exact, partsOf } from './format.js'
 import { withArrowKeys } from './keys.js'
+import { taskView } from './plan-task.js'
 
-/** @typedef {{node: string, status: string, search: string, offset: string}} Filter */
+/** @typedef {{node: string, status: string, search: string, offset: string, position: string}} Filter */
 
 /**
  * @param {string} planId
@@ -22,12 +20,16 @@ export function planTasks(planId, narrow) {
   const search = el('input', { type: 'search', placeholder: hint, 'aria-label': hint })
   search.addEventListener('input', () => narrow({ search: search.value }))
   const chips = toggles('chips', (value) => {
-    narrow(value === 'node' ? { node: '' } : { status: value === filter.status ? '' : value })
+    if (value === 'only') narrow({ node: '' })
+    else narrow({ status: value === filter.status ? '' : value })
   })
 
   const list = el('div', { id: 'plan-tasks', class: 'list' })
   const keepOneStop = withArrowKeys(list, 'summary')
-  const drawTasks = keyed(list, (/** @type {PlanTask} */ task) => String(task.position), (task) => taskView(planId, task))
+  const keyOf = (/** @type {PlanTask} */ task) => String(task.position)
+  const drawTasks = keyed(list, keyOf, (task) => taskView(planId, task))
+  /** The position of the task that a link has asked for, once that has been opened. */
+  let revealed = ''
 
   const turnTo = (/** @type {number} */ pages) => () => narrow({ offset: String(plan.offset + pages * plan.pageSize) })
   const [previous, next] = [button('Previous', turnTo(-1)), button('Next', turnTo(1))]
@@ -46,6 +48,8 @@ export function planTasks(planId, narrow) {
       chips.draw(chipsOf(plan, filter))
       drawTasks(plan.tasks)
       keepOneStop()
+      if (filter.position !== revealed) reveal(list, filter.position)
+      revealed = filter.position
       const { offset, matches, pageSize } = plan
       const end = offset + plan.tasks.length
       previous.hidden = next.hidden = matches <= pageSize
@@ -58,68 +62,31 @@ export function planTasks(planId, narrow) {
 }
 
 /**
+ * @param {HTMLElement} list
+ * @param {string} position of the only task in it, or empty
+ */
+function reveal(list, position) {
+  const task = position ? list.querySelector('details') : null
+  if (!task) return
+  task.open = true
+  task.scrollIntoView({ block: 'start' })
+}
+
+/**
  * A chip that is on stays, even when no task has its status any more, so that it can be turned off.
  * @param {Plan} plan
  * @param {Filter} filter
  */
-function chipsOf({ counts = {}, graph }, filter) {
+function chipsOf({ counts = {}, graph, tasks }, filter) {
   const statuses = new Set([...partsOf(counts).map(({ status }) => status), filter.status].filter(Boolean))
   const chips = [...statuses].map((status) => ({
     value: status,
     label: `${exact(counts[status] ?? 0)} ${status}`,
     on: status === filter.status,
   }))
-  if (filter.node) {
-    const name = graph.tiers.flat().find(({ id }) => id === filter.node)?.name ?? 'a replaced task'
-    chips.push({ value: 'node', label: `only ${name}`, on: true })
+  if (filter.node || filter.position) {
+    const only = filter.position ? tasks[0] : graph.tiers.flat().find(({ id }) => id === filter.node)
+    chips.push({ value: 'only', label: `only ${only?.name ?? 'a replaced task'}`, on: true })
   }
   return chips
-}
-
-/**
- * @param {string} planId
- * @param {PlanTask} task
- */
-function taskView(planId, task) {
-  const summary = el('summary', {})
-  const body = el('div', { class: 'stack' }, note('Loading…'))
-  const feed = new Feed(call, (/** @type {PlanTaskRecord} */ record) => {
-    update(body, [record, task.sessionId, task.status, task.tail], () => recordOf(planId, task, record))
-  })
-  const element = el('details', {}, summary, feed.fault, body)
-  const draw = (latest = task) => {
-    task = latest
-    const cost = joined(task.repairs && plural(task.repairs, 'repair'), task.tokens && `${compact(task.tokens)} tokens`)
-    update(summary, task, () => [
-      el('strong', {}, task.name),
-      el('span', { class: 'note' }, cost),
-      pill(task.standing),
-      el('span', { class: 'note doing' }, task.standing.note),
-    ])
-    if (element.open) feed.want(`plans/${encodeURIComponent(planId)}/tasks/${task.position}`, { version: task })
-  }
-  element.addEventListener('toggle', () => draw())
-  return { element, draw }
-}
-
-/**
- * @param {string} planId
- * @param {PlanTask} task
- * @param {PlanTaskRecord} record
- */
-function recordOf(planId, task, { instruction, needs, check, answer, sentBack = [], gap }) {
-  const part = (/** @type {string} */ title, /** @type {Node} */ content, tone = 'idle') =>
-    el('div', { class: 'entry', 'data-tone': tone }, el('span', { class: 'source' }, title), content)
-  const passed = task.status === 'completed' || task.status === 'merging'
-  const href = task.sessionId && `#${query({ plan: planId, task: task.sessionId })}`
-  return [
-    href && el('a', { href }, 'Open its conversation and diff'),
-    part('instruction', folded(instruction)),
-    needs && part('needs', folded(needs.join(', '))),
-    check && part(passed ? 'check: passed' : 'check', el('pre', {}, check), passed ? 'good' : 'idle'),
-    ...sentBack.map(({ time, text }) => part(`sent back at ${clock(time)}`, folded(text), 'held')),
-    gap && note(`Its repairs cannot be read: ${gap}`),
-    task.tail && part('the end of the failed output', el('pre', {}, task.tail), 'bad'),
-    answer && part('answer', folded(answer), 'good'),
-  ]
 }

@@ -1,11 +1,12 @@
 // The panel of one plan.
 /** @import { Plan } from './types.js' */
 import { Outcome, confirmed } from './actions.js'
-import { call, query } from './api.js'
-import { changes } from './changes.js'
-import { byId, el, fill, note, tabs, update } from './dom.js'
-import { exact, joined, meter, plural, shortId } from './format.js'
+import { act, query } from './api.js'
+import { byId, el, fill, note, output, tabs, update } from './dom.js'
+import { exact, joined, meter, plural } from './format.js'
 import { Panel } from './panel.js'
+import { planConcerns } from './plan-concerns.js'
+import { planDiff } from './plan-diff.js'
 import { planGraph } from './plan-graph.js'
 import { planTasks } from './plan-tasks.js'
 import { review } from './review.js'
@@ -16,17 +17,22 @@ export function planPanel(id) {
   /** @type {Plan} */
   let plan
   let tab = 'tasks'
-  const filter = { node: '', status: '', search: '', offset: '' }
+  const filter = { node: '', status: '', search: '', offset: '', position: '' }
   const narrow = (/** @type {Partial<typeof filter>} */ change) => {
-    Object.assign(filter, { offset: '' }, change)
+    Object.assign(filter, { offset: '', position: '' }, change)
     panel.refresh()
+  }
+  const showTask = (/** @type {number | string} */ position) => {
+    tab = 'tasks'
+    narrow({ position: String(position) })
   }
 
   const outcome = new Outcome()
   const verdict = review(outcome)
   const graph = planGraph((node) => narrow({ node: node === filter.node ? '' : node }))
   const tasks = planTasks(id, narrow)
-  const files = changes(`${address}/changes`)
+  const files = planDiff(address)
+  const concerns = planConcerns(address, outcome, showTask)
   const progress = el('div', { class: 'stack' })
   const actions = el('div', { class: 'buttons' })
   const overview = el('div', { class: 'stack' }, graph.element, tasks.element)
@@ -37,28 +43,25 @@ export function planPanel(id) {
   })
   const panel = new Panel(id, {
     element: byId('plan'),
-    body: [progress, actions, verdict.element, outcome.element, bar.element, body],
+    body: [progress, concerns.pause, concerns.list, actions, verdict.element, outcome.element, bar.element, body],
     address: () => `${address}?${query(filter)}`,
     draw,
+    follow: (link) => link.has('at') && showTask(link.get('at') ?? ''),
   })
 
   async function cancel() {
     const question = 'Every task that has not ended will be stopped. What has been merged stays.'
     if (!(await confirmed(question, 'Cancel the plan'))) return 'The plan goes on.'
-    await call('cancel', { sessionId: plan.sessionId })
-    return 'The plan was cancelled.'
+    return act(`${address}/cancel`)
   }
 
   /** @param {Plan} latest */
   function draw(latest) {
     plan = latest
-    const { counts = {}, tail, standing, checking = [] } = plan
+    const { counts = {}, standing, checking = [] } = plan
     panel.drawHead(plan, factsOf(plan))
-    update(progress, [counts, tail, checking], () => [
-      meter(counts),
-      tail && el('pre', {}, tail),
-      ...checking.map(runningCheck),
-    ])
+    update(progress, [counts, checking], () => [meter(counts), ...checking.map(runningCheck)])
+    concerns.draw(plan)
     update(actions, Boolean(standing.live), () => [standing.live && outcome.button('Cancel plan', cancel)])
     verdict.draw(Boolean(plan.head) && !standing.live && !plan.discarded && plan)
     drawTab()
@@ -69,7 +72,7 @@ export function planPanel(id) {
     const shown = tab === 'diff' ? files.element : overview
     if (shown.parentNode !== body) fill(body, [shown])
     if (tab === 'diff') {
-      files.refresh({ version: plan.head })
+      files.draw(plan)
     } else {
       graph.draw(plan.graph.tiers, filter.node)
       tasks.draw(plan, filter)
@@ -81,13 +84,7 @@ export function planPanel(id) {
 /** @param {NonNullable<Plan['checking']>[number]} check */
 function runningCheck({ command, ms, tail }) {
   const heading = note(`Running for ${Math.round(ms / 1000)} s: ${command}`)
-  return el('div', { class: 'checking stack' }, heading, tail && el('pre', {}, tail))
-}
-
-/** @param {Plan} plan */
-function howToGoOn({ needsSetup, sessionId }) {
-  const resume = `dshmcp plan --resume ${shortId(sessionId)}`
-  return needsSetup ? `Run: echo 'setup: COMMAND' | ${resume} -` : `Mend that, then run: ${resume}`
+  return el('div', { class: 'checking stack' }, heading, output(tail))
 }
 
 /**
@@ -98,11 +95,9 @@ function factsOf(plan) {
   const budget = plan.maxTokens ? ` of at most ${exact(plan.maxTokens)}` : ''
   return [
     ['Now', plan.standing.note],
-    ['To go on', plan.standing.held && howToGoOn(plan)],
     ['Id', plan.sessionId],
     ['Workspace', plan.workspace],
     ['Check', plan.check && joined(plan.check, verdictOfCheck(plan), plural(plan.checkRuns, 'run'))],
-    ['Flaky', Boolean(plan.flaky) && `${plural(plan.flaky ?? 0, 'check')} failed, and passed when repeated`],
     ['Tokens', `${exact(plan.tokens)}${budget}, subagents included`],
   ]
 }

@@ -24,6 +24,8 @@ fill(byId('effective'), [settings.fault, table])
 const saved = new Outcome()
 const choice = el('div', { class: 'buttons' })
 const models = new Feed(call, (/** @type {Catalog} */ catalog) => update(choice, catalog, () => modelChoice(catalog)))
+choice.addEventListener('change', () => saved.moveOn())
+addEventListener('hashchange', () => saved.moveOn())
 fill(byId('model'), [models.fault, choice, saved.element])
 
 const copied = new Outcome()

@@ -1,14 +1,14 @@
 // The panel of one task.
 /** @import { Detail, TaskRequest } from './types.js' */
 import { Outcome } from './actions.js'
-import { call } from './api.js'
+import { act } from './api.js'
 import { askCards } from './asks.js'
 import { byId, el, fill, tabs, update } from './dom.js'
 import { exact, joined, linkTo } from './format.js'
 import { Panel } from './panel.js'
 import { review } from './review.js'
 import { taskTabs } from './task-tabs.js'
-import { causeOf } from './work.js'
+import { causeOf, worksOf } from './work.js'
 
 /** The choice holds from one task to the next. */
 let chosenTab = 'conversation'
@@ -42,10 +42,7 @@ export function taskPanel(id) {
     task = latest
     panel.drawHead(task, factsOf(task))
     update(actions, [task.stops, task.planId], () => [
-      ...task.stops.map((stop) => outcome.button(stop.label, async () => {
-        await call(`${address}/stop`, stop)
-        return `${stop.label}: done.`
-      })),
+      ...task.stops.map((stop) => outcome.button(stop.label, () => act(`${address}/stop`, stop))),
       task.planId && el('a', { href: linkTo(task.planId) }, 'Open its plan'),
     ])
     asks.draw(task)
@@ -77,9 +74,12 @@ function factsOf(task) {
   const split = `${exact(input)} in, ${exact(usage.cacheReadTokens)} cached, ${exact(usage.outputTokens)} out`
   const bySubagents = subagentUsage && `${exact(subagentUsage.totalTokens)} more by subagents`
   const hasTasksStatus = (/** @type {TaskRequest} */ request) => request.status === task.status
+  const ending = task.followUp
+    ? worksOf(task).findLast(({ work }) => work.status === task.followUp)?.work
+    : task.requests.findLast(hasTasksStatus)
   return [
     ['Now', task.status === 'unknown' ? '' : task.standing.note],
-    ['Cause', causeOf(task.requests.findLast(hasTasksStatus))],
+    ['Cause', causeOf(ending)],
     ['Id', task.sessionId],
     ['Workspace', task.workspace],
     ['Worktree', task.worktree?.branch || task.worktree?.path],

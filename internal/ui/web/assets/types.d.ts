@@ -5,6 +5,8 @@ export interface Standing {
   note?: string
   held?: boolean
   live?: boolean
+  /** What became of its work. */
+  fate?: string
 }
 
 /** A plan's tasks by status. */
@@ -25,6 +27,9 @@ export interface Row {
   planId?: string
   planName?: string
   counts?: Counts
+  followUp?: string
+  /** Is set on a plan's task that has no session. */
+  position?: number
 }
 
 export interface Board {
@@ -53,15 +58,16 @@ export interface Ask {
   multiSelect?: boolean
   toolName?: string
   command?: string
+  directory?: string
   reason?: string
 }
 
-export interface Waiting {
+export interface Card {
   waitId?: string
   kind: 'user-question' | 'approval'
-  intercepted: boolean
   late?: boolean
-  detail: Ask[]
+  guiOnly?: boolean
+  asks: Ask[]
 }
 
 export interface TaskRequest {
@@ -72,7 +78,6 @@ export interface TaskRequest {
   pendingTool?: string
   terminationReason?: string
   error?: { code: string; message: string }
-  waiting?: Waiting
   usage?: { totalTokens: number }
   commands?: { run: number; failed: number }
   changes?: { files: { path: string; added: number; removed: number }[]; note?: string }
@@ -98,6 +103,7 @@ export interface Detail extends Row {
   warnings?: string[]
   subagents?: Subagent[]
   deliverables?: TaskRequest['deliverables']
+  card?: Card
   stops: { label: string }[]
   cannotAllow?: string
   codeHelps?: boolean
@@ -135,11 +141,12 @@ export interface Applied {
 export interface Plan extends Row {
   check?: string
   checkRuns: number
-  flaky?: number
+  pause?: string
   checking?: { command: string; ms: number; tail: string }[]
   needsSetup?: boolean
   opened: boolean
-  tail?: string
+  concerns: Concern[]
+  inPlace?: Mention[]
   maxTokens?: number
   head?: string
   discarded: boolean
@@ -148,6 +155,20 @@ export interface Plan extends Row {
   offset: number
   pageSize: number
   matches: number
+}
+
+export interface Concern {
+  kind: string
+  title: string
+  tasks?: Mention[]
+  more?: number
+  output?: string
+}
+
+export interface Mention {
+  position: number
+  name: string
+  text?: string
 }
 
 export interface GraphNode {
@@ -176,7 +197,8 @@ export interface PlanTaskRecord {
   needs?: string[]
   check?: string
   answer?: string
-  sentBack?: Utterance[]
+  rounds?: { time: number; title: string; reason: string; output?: string }[]
+  hasDiff?: boolean
   gap?: string
 }
 
@@ -185,6 +207,7 @@ export interface Utterance {
   kind?: string
   time: number
   text: string
+  directory?: string
   reason?: string
   output?: string
   failed?: boolean
