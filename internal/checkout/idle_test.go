@@ -42,7 +42,7 @@ func TestWhatKeepsAnIdleFolder(t *testing.T) {
 		"echo x >result.log":               "result.log",
 		"git init -q lib":                  "lib/",
 		"echo x >>b; git add b; echo b >b": "staged",
-		"git checkout -q --detach; git commit -q --allow-empty -m x": "not on its branch",
+		"git checkout -q --detach; git commit -q --allow-empty -m x": "commits that no branch has",
 		"true": "a request came",
 	} {
 		w := newWorld(t)

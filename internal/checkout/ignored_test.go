@@ -19,7 +19,7 @@ func TestTheUsersLostIgnoredFilesAreNamedAndKept(t *testing.T) {
 		w.user(ignored)
 		_, measured := w.measure("r", w.root, script)
 		dir := filepath.Join(w.state, "rescued", "r")
-		kept := w.user("cd " + inScript(dir) + " 2>/dev/null && cat .env .env.test notes/todo dist/a x.log 2>/dev/null; true")
+		kept := w.user("cd " + inScript(dir) + " 2>/dev/null && cat .env .env.test notes/todo dist/a x.log 2>/dev/null || :")
 		equal(t, script, want, strings.Join(strings.Fields(kept), " "))
 		equal(t, script+" is named", want != "", strings.Contains(measured.Note, `".env"`) && strings.Contains(measured.Note, dir))
 		equal(t, "changes", 0, len(measured.Files))

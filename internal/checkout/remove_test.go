@@ -105,6 +105,8 @@ func TestCrashesLeaveNoOrphan(t *testing.T) {
 func TestWorktreeWithNoRecordIsFoundAndKeepsItsWork(t *testing.T) {
 	needsUnix(t, gitsOwnPaths)
 	w := newWorld(t)
+	w.WorktreeRoot = w.worktreesDir() // where the first release made them
+	must(0, os.MkdirAll(w.WorktreeRoot, 0o700))
 	clean, committed := w.task(""), w.task("echo x >>b; git commit -qam x")
 	must(0, os.RemoveAll(w.path(madeShelf, "")))
 	equal(t, "too new", nil, w.Unrecorded(t.Context(), time.Now().Add(-time.Hour)))

@@ -73,8 +73,9 @@ func TestWorktreeIsGivenIgnoredFiles(t *testing.T) {
 
 	sh(t, task.Path, "echo changed | tee .env node_modules/m/i; echo c >conf/new; "+
 		"mkdir "+cacheFolder+"; echo c >"+cacheFolder+"/c")
-	equal(t, "result", Result{Root: w.root, Files: []FileChange{{Path: "conf/new", Added: 1}}}, w.apply(task))
-	must(0, w.Remove(t.Context(), task, Removal{}))
+	leftBehind := []string{`ignored files are left behind in the worktree: ".env"`}
+	equal(t, "result", Result{Root: w.root, Files: []FileChange{{Path: "conf/new", Added: 1}}, Notes: leftBehind}, w.apply(task))
+	must(0, w.Remove(t.Context(), task, Removal{Force: true}))
 	equal(t, "the originals", "m\nkey\n", w.user("cat node_modules/m/i .env"))
 }
 

@@ -52,9 +52,9 @@ func TestPruneTakesNothingInUseAndLeavesNothing(t *testing.T) {
 	if pruned := prune(); len(pruned.Array()) != 3 || pruned.Get("#.kept").Raw != "[]" {
 		t.Errorf("pruned: %s", pruned)
 	}
-	w.expect("git branch --list 'dshmcp/*'; git worktree list | sed 1d", "")
+	w.expect(`git branch --list 'dshmcp/*'; git worktree list | sed 1d; test ! -e "$PWD.dshmcp"`, "")
 	w.expect("cd '"+w.state()+"'; "+
-		"find worktrees objects checkouts -type f ! -path '*/locks/repository-*' ! -path '*/exposed/*'", "")
+		"find objects checkouts -type f ! -path '*/locks/repository-*' ! -path '*/exposed/*'", "")
 	if after := w.cli("usage", "--by", "model", "--json"); after != spent {
 		t.Errorf("usage was %s and is %s", spent, after)
 	}

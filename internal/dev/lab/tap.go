@@ -34,7 +34,12 @@ type Tap struct {
 
 	mu     sync.Mutex
 	decide func(method string) Fault
+	// postponed are the faults of calls that the plugin has sent back for a key. Each is made again, as the same call.
+	postponed map[tapped][]Fault
 }
+
+// tapped is a call to the plugin, by its process and its kind.
+type tapped struct{ key, method string }
 
 // TapBridge points the running process's connection file at a new Tap.
 // A server that has already read the file goes round it.
@@ -44,7 +49,7 @@ func (d *DSH) TapBridge() (*Tap, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Tap{plugin: fmt.Sprintf("http://127.0.0.1:%d", gjson.GetBytes(connection, "port").Int())}
+	t := &Tap{plugin: fmt.Sprintf("http://127.0.0.1:%d", gjson.GetBytes(connection, "port").Int()), postponed: map[tapped][]Fault{}}
 	t.server = httptest.NewServer(http.HandlerFunc(t.relay))
 	port := t.server.URL[len("http://127.0.0.1:"):]
 	if connection, err = sjson.SetRawBytes(connection, "port", []byte(port)); err == nil {
@@ -78,17 +83,28 @@ func (t *Tap) Close() {
 	t.transport.CloseIdleConnections()
 }
 
-func (t *Tap) fault(method string) Fault {
+func (t *Tap) postpone(call tapped, fault Fault) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.postponed[call] = append(t.postponed[call], fault)
+}
+
+func (t *Tap) fault(call tapped) Fault {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if faults := t.postponed[call]; len(faults) > 0 {
+		t.postponed[call] = faults[1:]
+		return faults[0]
+	}
 	if t.decide == nil {
 		return Pass
 	}
-	return t.decide(method)
+	return t.decide(call.method)
 }
 
 func (t *Tap) relay(response http.ResponseWriter, request *http.Request) {
-	fault := t.fault(path.Base(request.URL.Path))
+	call := tapped{request.Header.Get("Dshmcp-Key"), path.Base(request.URL.Path)}
+	fault := t.fault(call)
 	body, err := io.ReadAll(request.Body)
 	if fault == DropRequest || err != nil {
 		panic(http.ErrAbortHandler)
@@ -100,6 +116,10 @@ func (t *Tap) relay(response http.ResponseWriter, request *http.Request) {
 		panic(http.ErrAbortHandler)
 	}
 	defer answer.Body.Close()
+	if answer.StatusCode == http.StatusPreconditionRequired {
+		t.postpone(call, fault)
+		fault = Pass
+	}
 	response.Header()["Dshmcp-Instance"] = answer.Header["Dshmcp-Instance"]
 	response.WriteHeader(answer.StatusCode)
 	if fault == DropReply {
