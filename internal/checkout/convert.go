@@ -65,6 +65,9 @@ func (c Conversion) repositoryAt(ctx context.Context, root string) string {
 // last measurement, which may be empty. It needs the repository, and comes after Evidence.
 func (c Conversion) Worktree(ctx context.Context, lastTree string) error {
 	w := c.Locate(*c.Own)
+	if err := c.recordMade(w); err != nil {
+		return err
+	}
 	oldDir := w.Path + ".applied"
 	appliedTree, _ := os.ReadFile(filepath.Join(oldDir, "applied")) // there is none before an apply
 	takesSight := lastTree != "" && !gitwork.Exists(c.path(seenShelf, w.Name()))
@@ -85,6 +88,14 @@ func (c Conversion) Worktree(ctx context.Context, lastTree string) error {
 		return err
 	}
 	return c.retire(oldDir)
+}
+
+// recordMade lets the plugin know the folder for a worktree. It would otherwise hide it, with the rest of the state.
+func (c Conversion) recordMade(w Worktree) error {
+	if !c.IsPresent(w) || gitwork.Exists(c.path(madeShelf, w.Name())) {
+		return nil
+	}
+	return c.save(madeShelf, w.Name(), made{Worktree: w})
 }
 
 func (o *openWorktree) takeOverApply(ctx context.Context, oldDir, tree string) error {

@@ -24,6 +24,9 @@ func TestUpgradeCarriesOnAPlanInMidRun(t *testing.T) {
 		return oldServer.inThread("thread", "dsh_plan", args{"check": "true", "tasks": tasks})
 	}
 
+	w.write(filepath.Join(w.dir, ".env"), "PAY_KEY=never-added\n")
+	delegated := oldServer.delegate(args{"worktree": true, "from": "checkout"}, "upgrade-delegated", lab.Bash("cp .env copy"))
+	oldServer.pollUntil(delegated, "completed")
 	planIn(planTask("upgrade", "heard", nil, lab.Say("ok")))
 	oldServer.inThread("thread", "dsh_wait", args{"until": "all"}).is("plans.0.status", "completed", "remaining", 0)
 	oldServer.inThread("thread", "dsh_list_sessions", nil) // which confirms the reply before it
@@ -34,6 +37,7 @@ func TestUpgradeCarriesOnAPlanInMidRun(t *testing.T) {
 	)
 	w.reached("upgraded")
 	oldSupervisor := plans.PID(w.state())
+	contains(t, w.pushed(), "never-added")
 
 	w.cli("setup", "--client", "none")
 	w.until("a new supervisor runs", func() bool {
@@ -48,14 +52,28 @@ func TestUpgradeCarriesOnAPlanInMidRun(t *testing.T) {
 		t.Errorf("the older dshmcp exited %d: %s", code, stderr)
 	}
 
+	if pushed := w.pushed(); strings.Contains(pushed, "never-added") {
+		t.Errorf("after the upgrade, a push sends:\n%s", pushed)
+	}
+	w.git("gc", "-q", "--prune=now")
+
 	w.Model.Open("upgraded")
 	c := w.serve()
 	c.inThread("thread", "dsh_wait", args{"until": "all"}).is("plans.#", 1, "plans.0.planId", receipt.planID(),
 		"plans.0.status", "completed", "plans.0.changes.files.#", 3, "remaining", 0)
 	w.ranOnce("upgrade-first", "upgrade-second", "upgrade-third")
-	c.call("dsh_apply", args{"sessionIds": []string{receipt.planID()}}).is("applied.#", 1)
+	c.call("dsh_apply", args{"sessionIds": []string{receipt.planID(), delegated.id()}}).is("applied.#", 2)
+	contains(t, string(w.read(filepath.Join(w.dir, "copy"))), "never-added")
 	contains(t, string(w.read(filepath.Join(w.dir, "third.txt"))), "1")
 	w.supervisorGone()
+}
+
+// pushed is all that the widest push sends.
+func (w *world) pushed() string {
+	remote := w.t.TempDir()
+	w.git("init", "-q", "--bare", remote)
+	w.git("push", "-q", "--mirror", remote)
+	return w.git("-C", remote, "log", "--all", "-p")
 }
 
 func TestAPlanIsFoundWithoutItsHintFiles(t *testing.T) {
