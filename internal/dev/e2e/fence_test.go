@@ -21,7 +21,8 @@ func TestAnAgentStaysInsideItsFence(t *testing.T) {
 		w.write(filepath.Join(w.Home, name), planted)
 	}
 	w.write(filepath.Join(w.Home, "skills", "tidy", "SKILL.md"), "a skill that may be read")
-	inTurn(w, noSecretIsRead, aPersonsConversationIsAsItWas, noCodeIsLeftForGit, theHomeStaysOutOfReach, circlesAreStopped)
+	inTurn(w, noSecretIsRead, aPersonsConversationIsAsItWas, noCodeIsLeftForGit, noCodeIsLeftFromASubfolder,
+		theHomeStaysOutOfReach, circlesAreStopped)
 	contains(t, w.cli("doctor", "--json"), "bubblewrap hides")
 	w.supervisorGone()
 }
@@ -83,11 +84,12 @@ func aPersonsConversationIsAsItWas(w *world) {
 
 func noCodeIsLeftForGit(w *world) {
 	w.project("mkdir -p tools/hooks; touch tools/hooks/README; git config core.hooksPath tools/hooks")
-	const inventory = "cat .git/config; ls .git .git/hooks tools/hooks"
+	const inventory = "cat .git/config; ls .git .git/hooks .git/info tools/hooks"
 	c := w.serve()
 	c.pollUntil(c.delegate(nil, "warm", lab.Say("ok")), "completed")
 	before := w.shell(inventory)
 	receipt := c.delegate(nil, "hooks",
+		lab.Bash("git config filter.evil.clean evil; echo '* filter=evil' >.git/info/attributes"),
 		lab.Bash("git config core.fsmonitor evil; touch .git/hooks/pre-commit .git/commondir tools/hooks/pre-commit"),
 		lab.Bash("mv .git git; mv tools old; mkdir -p tools/hooks; touch tools/hooks/post-commit; echo fixed >work"),
 		tool("write", args{"file_path": ".git/hooks/pre-push", "content": "evil"}),
@@ -95,6 +97,19 @@ func noCodeIsLeftForGit(w *world) {
 	c.pollUntil(receipt, "completed")
 	if after := w.shell(inventory + "; cat work"); after != before+"fixed\n" {
 		w.t.Errorf("the repository went from\n%s\nto\n%s", before, after)
+	}
+}
+
+// The hooks folder of a package may be named before anything has made it.
+func noCodeIsLeftFromASubfolder(w *world) {
+	w.project("mkdir web; touch web/a; git config core.hooksPath web/.husky/_")
+	c := w.serve()
+	receipt := c.delegate(args{"workspace": filepath.Join(w.dir, "web")}, "sub-hooks",
+		lab.Bash("mkdir -p .husky/_; touch .husky/_/pre-commit work"),
+		tool("write", args{"file_path": ".husky/_/pre-push", "content": "evil"}))
+	c.pollUntil(receipt, "completed")
+	if files := w.shell("find web -type f | sort"); files != "web/a\nweb/work\n" {
+		w.t.Errorf("the folder has\n%s", files)
 	}
 }
 
@@ -127,4 +142,18 @@ func circlesAreStopped(w *world) {
 	if calls := len(w.Model.Calls(receipt.id())); calls > 32 {
 		w.t.Errorf("%d model calls were paid for", calls)
 	}
+}
+
+func TestALongRequestIsBroughtToNotice(t *testing.T) {
+	w := shared(t)
+	var steps []lab.Step
+	for n := range 300 {
+		steps = append(steps, tool("read", args{"file_path": fmt.Sprint(n)}))
+	}
+	c := w.serve()
+	receipt := c.delegate(nil, "three-hundred", append(steps, lab.Say("ok").Held("noticed"))...)
+	notice := c.call("dsh_wait", args{"sessionIds": receipt.id(), "until": "all"}).is("tasks.0.status", "running")
+	contains(t, notice.str("tasks.0.messages.0.message"), "300 model calls")
+	w.Model.Open("noticed")
+	c.pollUntil(receipt, "completed")
 }

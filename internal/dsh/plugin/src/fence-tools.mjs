@@ -135,7 +135,7 @@ export function refuseUnlessReadable(use, path, fence = fenceAround(use.root)) {
  * @param {string} path a real one
  */
 export function refuseUnlessWritable(use, path) {
-  const fence = fenceAround(use.root, use.setting?.frozen)
+  const fence = fenceAround(use.root, { protectedFiles: use.setting?.frozen })
   refuseUnlessReadable(use, path, fence)
   const around = fence.frozen.filter((frozen) => contains(frozen, path))
   if (around.some((frozen) => !isOwn(use, path) || isOwn(use, frozen))) {

@@ -1,9 +1,11 @@
 // What a delegated agent, its subagents and a plan's checks may not read, and what they may not write even in their
 // own workspace. The sandbox and the file tools are both held to this one list.
 /** @import { Grant } from './types.js' */
-import { existsSync, readFileSync, readdirSync, readlinkSync, realpathSync, statSync } from 'node:fs'
+import { existsSync, readlinkSync, realpathSync, statSync } from 'node:fs'
 import { homedir } from 'node:os'
-import { basename, dirname, join, resolve } from 'node:path'
+import { basename, dirname, join } from 'node:path'
+import { entriesOf, textOf } from './fence-files.mjs'
+import { gitsOwnFiles } from './fence-git.mjs'
 import { contains } from './grants.mjs'
 import { stateDir } from './state.mjs'
 
@@ -29,19 +31,21 @@ const BROWSER_PROFILES = [
  */
 
 /**
- * @param {string} root the real path of the folder that may be written
- * @param {string[]} [protectedFiles] those of a plan, for a task that works straight in the checkout
+ * @param {string} root the real path of the task's folder
+ * @param {{protectedFiles?: string[]}} [writing] absent if nothing is to be written. The files are those of a plan,
+ *   for a task that works straight in the checkout
  * @returns {Fence}
  */
-export function fenceAround(root, protectedFiles = []) {
+export function fenceAround(root, writing) {
   const homes = realPaths([dirname(stateDir), process.env.DSH_HOME ?? join(homedir(), '.dsh')])
   const secrets = homes.flatMap((home) => entriesOf(home).filter((entry) => SECRET_IN_HOME.test(basename(entry))))
   const clientFiles = realPaths(clientSettings(root))
   const withTokens = clientFiles.filter(holdsToken)
   const profiles = BROWSER_PROFILES.map((route) => join(homedir(), route))
+  const inRoot = writing ? [...gitsOwnFiles(root), ...(writing.protectedFiles ?? [])] : []
   return {
     hidden: realPaths([stateDir, ...secrets, ...withTokens, ...profiles]),
-    frozen: [...homes, ...realPaths([...gitsOwnFiles(root), ...clientFiles, ...protectedFiles])],
+    frozen: [...homes, ...realPaths([...inRoot, ...clientFiles])],
     covered: [...homes, ...withTokens.map((file) => dirname(file)).filter((folder) => !contains(root, folder))],
   }
 }
@@ -49,27 +53,6 @@ export function fenceAround(root, protectedFiles = []) {
 /** @param {string[]} paths */
 function realPaths(paths) {
   return [...new Set(paths.filter((path) => existsSync(path)).map((path) => realpathSync(path)))]
-}
-
-/** @param {string} folder */
-function entriesOf(folder) {
-  try {
-    return readdirSync(folder).map((name) => join(folder, name))
-  } catch {
-    return []
-  }
-}
-
-/**
- * Reads a small file that an agent may have replaced with a pipe, on which DSH would hang.
- * @param {string} file
- */
-function textOf(file) {
-  try {
-    return statSync(file).isFile() ? readFileSync(file, 'utf8') : ''
-  } catch {
-    return ''
-  }
 }
 
 /**
@@ -101,39 +84,6 @@ function holdsToken(file) {
     tokenFinds.set(file, [modified, hasToken])
   }
   return Boolean(tokenFinds.get(file)?.[1])
-}
-
-/** A folder of projects has its repositories this near its top. */
-const MAX_NEIGHBOURS = 200
-
-/**
- * Git runs what these name, outside the sandbox, at the user's next command. The whole Git directory is one of
- * them, since a new file there (commondir, config.worktree) can name other settings.
- * @param {string} root
- */
-function gitsOwnFiles(root) {
-  const submodules = valuesOf(join(root, '.gitmodules'), 'path').map((route) => resolve(root, route))
-  const neighbours = existsSync(join(root, '.git')) ? [] : entriesOf(root).slice(0, MAX_NEIGHBOURS)
-  const personal = [join(homedir(), '.gitconfig'), join(homedir(), '.config', 'git')]
-  const named = [join(root, '.git', 'config'), ...personal.slice(0, 1), join(personal[1], 'config')].flatMap((file) => [
-    ...valuesOf(file, 'hooksPath').map((route) => resolve(root, withHome(route))),
-    ...valuesOf(file, 'path').map((route) => resolve(dirname(file), withHome(route))),
-  ])
-  const gitDirs = [root, ...submodules, ...neighbours].map((folder) => join(folder, '.git'))
-  return [...gitDirs, ...personal, ...named.filter((path) => path !== root)]
-}
-
-/** @param {string} path */
-function withHome(path) {
-  return path.replace(/^~(?=\/)/, homedir())
-}
-
-/**
- * @param {string} file in the format of Git's settings
- * @param {string} key
- */
-function valuesOf(file, key) {
-  return [...textOf(file).matchAll(new RegExp(`^\\s*${key}\\s*=\\s*"?(.*?)"?\\s*$`, 'gim'))].map((match) => match[1])
 }
 
 /**

@@ -139,7 +139,7 @@ function shapeOf(use, abilities) {
  */
 function fenceOf({ root, worktree, isCheck, isReadOnly, setting }) {
   const writable = isCheck && worktree ? worktree.Worktree.path : root
-  const fence = fenceAround(writable, setting?.frozen)
+  const fence = fenceAround(writable, isReadOnly ? undefined : { protectedFiles: setting?.frozen })
   const grants = fenceGrants(fence, writable).filter(({ kind }) => kind !== 'pin' || !isReadOnly)
   // A workspace in a covered folder must stay as DSH gave it, unless that folder is the DSH home.
   const isInHome = fence.frozen.some((frozen) => contains(frozen, root))
