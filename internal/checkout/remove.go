@@ -255,15 +255,15 @@ func (m *Manager) erase(ctx context.Context, w Worktree, keep []string) error {
 		removePlaceIfEmpty(w)
 		return nil
 	}
-	if gitwork.Exists(m.path(removedShelf, w.Name()+erasedSuffix)) {
-		return nil
-	}
 	unlock, err := repository.Lock(ctx)
 	if err != nil {
 		return err
 	}
 	defer unlock()
 	removePlaceIfEmpty(w)
+	if gitwork.Exists(m.path(removedShelf, w.Name()+erasedSuffix)) {
+		return nil
+	}
 	m.step()
 	if gitwork.Exists(w.GitDir) && movedTo(w) == "" {
 		if err := removeTree(w.GitDir); err != nil {
