@@ -102,7 +102,7 @@ func (c *gitCheckouts) BeginCapture(task persistence.Task, requestID, directory 
 }
 
 // KeepCapture is for when the request has its row. It waits briefly. A slow capture is noted in the row, so that
-// its outcome cannot pass for one with no changes, and is left to finish by itself.
+// its outcome cannot pass for one with no changes, and is left to finish while the agent's tools wait for it.
 func (c *gitCheckouts) KeepCapture(requestID string) {
 	found, _ := c.captures.LoadAndDelete(requestID)
 	begun, isBegun := found.(*capture)
@@ -117,9 +117,12 @@ func (c *gitCheckouts) KeepCapture(requestID string) {
 		return
 	case <-time.After(capturePatience):
 	}
+	git := c.system.options.Git
 	c.system.storeStart(requestID, unfinishedCapture)
+	c.system.warn("a task's first edits may go unmeasured", git.StayTools(requestID))
 	c.inBackground(func() {
 		<-begun.done
+		c.system.warn("a task's tools stay held", git.FreeTools(requestID))
 		c.system.storeStart(requestID, begun.state)
 	})
 }

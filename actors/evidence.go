@@ -112,9 +112,6 @@ func (s *System) measure(ctx context.Context, snapshot *Snapshot, request Reques
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if before.FinishedAt > request.Work.FirstCallAt {
-		result.AddNote("the task's first edits may be missing")
-	}
 	if len(result.Files) > 0 {
 		if request.Record.Shared || s.othersWorkedIn(ctx, before.Root, snapshot.Task, request.Record.CreatedAt) {
 			result.AddNote("may include another task's changes")

@@ -141,7 +141,6 @@ func (v *View) addSubagentWork(id string, log *History, w *work) {
 	v.Work.ToolCalls += w.counts.ToolCalls
 	v.Work.Commands += w.counts.Commands
 	v.Work.FailedCommands += w.counts.FailedCommands
-	v.Work.FirstCallAt = cmp.Or(v.Work.FirstCallAt, w.counts.FirstCallAt)
 	v.Deliverables = withDeliverables(v.Deliverables, w.deliverables)
 	v.Rejections = append(v.Rejections, w.rejections...)
 	// Only a prompt from DSH's GUI has an RPCID here.

@@ -1,7 +1,6 @@
 package status
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -174,7 +173,6 @@ func (w *work) record(event logtail.Event) {
 	case logtail.ToolCall:
 		w.unanswered = false
 		w.counts.ToolCalls++
-		w.counts.FirstCallAt = cmp.Or(w.counts.FirstCallAt, event.Time)
 	case logtail.Todos:
 		w.progress.Todos = data
 	case logtail.Presented:

@@ -125,7 +125,6 @@ type View struct {
 // Effort counts what a request did.
 type Effort struct {
 	ToolCalls, Commands, FailedCommands int
-	FirstCallAt                         int64
 }
 
 // Command is one shell command.

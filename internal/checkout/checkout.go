@@ -86,6 +86,7 @@ const (
 	detachedShelf    shelf = "detached"      // the worktrees that were stored with a branch, and have lost it
 	madeByToolsShelf shelf = "made-by-tools" // the ignored files of each worktree that are not its agent's
 	artifactsShelf   shelf = "artifacts"     // the removed worktrees whose folders still hold a task's outputs
+	capturingShelf   shelf = "capturing"     // the requests whose start is still being recorded; the plugin reads it
 	lockShelf        shelf = "locks"
 )
 

@@ -49,13 +49,13 @@ func TestProjectsPassTheirTestsInAWorktree(t *testing.T) {
 	receipt := c.delegate(args{"worktree": true, "from": "checkout", "link": []string{"node_modules"}}, "project",
 		lab.Bash(node+" --env-file=.env --test shop.test.js && grep plain key.sec"),
 		lab.Bash(goTool+" run ."),
-		lab.Bash("! touch ~/file && ! touch node_modules/file && mkdir $npm_config_cache"))
+		lab.Bash("! touch ~/file && touch node_modules/file && mkdir $npm_config_cache"))
 	contains(t, receipt.is("notes.#", 1).str("notes.0"), `"dist/"`)
 	outcome := c.poll(receipt)
 	contains(t, c.call("dsh_read", receipt.session("what", "commands")).str("text"), "pass 1", "cents 100")
 	outcome.is("commands", `{"run":3,"failed":0}`, "changes", nil)
 	contains(t, w.Model.Calls(receipt.id())[0].Messages[0].Text, `"dist/"`,
-		`links to the user's checkout: "node_modules"`)
+		`changes to them are not kept: "node_modules"`)
 	contains(t, w.cli("apply", receipt.id()), "The task changed nothing.")
 	w.cli("discard", receipt.id())
 	w.expect("cat .env; ls node_modules", "MODE=test\npad\n")
@@ -66,6 +66,9 @@ func TestProjectsPassTheirTestsInAWorktree(t *testing.T) {
 
 func TestHomeCanBeMoved(t *testing.T) {
 	w := private(t, "").needs02()
+	// The worktrees of a repository that lies inside another are in the home.
+	w.sh("git init -q; mkdir inner")
+	w.dir = filepath.Join(w.dir, "inner")
 	w.repository()
 	c := w.serve()
 	receipt := c.completed(inWorktree, "before-move", "echo work > work.txt")
@@ -101,17 +104,18 @@ func (w *world) slowGit() (env []string, gate string) {
 	return []string{"PATH=" + dir + string(os.PathListSeparator) + os.Getenv("PATH")}, gate
 }
 
-func TestSlowOrFailedSnapshotIsANote(t *testing.T) {
+func TestASlowSnapshotMissesNothingAndAFailedOneIsANote(t *testing.T) {
 	w := shared(t)
 	w.repository()
+	w.sh("echo .env >.git/info/exclude; echo mine >.env")
 	env, gate := w.slowGit()
 	c := w.serve(env...)
-	slow := c.delegate(nil, "slow-snapshot", lab.Bash("echo x >> a.txt"))
-	contains(t, c.poll(slow).is("status", "completed").str("changes.note"), "not measured yet")
+	slow := c.delegate(nil, "slow-snapshot", lab.Bash("echo x >> a.txt; rm .env"))
+	w.until("the agent calls its tool", func() bool { return c.peek(slow).str("pendingTool") != "" })
+	c.call("dsh_poll", slow.request("timeoutMs", 1000)).is("status", "running")
+	w.expect("cat .env", "mine\n")
 	w.must(os.Remove(gate))
-	w.until("the late snapshot is told", func() bool {
-		return strings.Contains(c.peek(slow).str("changes.note"), "first edits may be missing")
-	})
+	contains(t, c.poll(slow).is("status", "completed", "changes.files.#.path", `["a.txt"]`).str("changes.note"), `".env"`)
 
 	w.write(filepath.Join(w.dir, ".git", "index"), "damaged")
 	failed := c.delegate(nil, "failed-snapshot", lab.Bash("echo y >> a.txt"))

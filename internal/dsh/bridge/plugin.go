@@ -80,8 +80,7 @@ type Terms struct {
 	Permissions string `json:"permissions,omitempty"`
 }
 
-// CheckPermissions refuses permissions that DSH may not or cannot give. It must come before
-// a prompt that has any, since an older plugin would ignore them there.
+// CheckPermissions refuses permissions that DSH may not or cannot give. It comes before a session is made.
 func (p Plugin) CheckPermissions(ctx context.Context, permissions string) error {
 	params := struct {
 		Permissions string `json:"permissions"`

@@ -14,6 +14,7 @@ import { taskMethods } from './methods.mjs'
 import { PlanTasks } from './plan-tasks.mjs'
 import { guarded } from './refusal.mjs'
 import { sandboxMethods, shapeSandbox } from './sandbox.mjs'
+import { awaitSnapshots } from './snapshots.mjs'
 import { Tasks } from './tasks.mjs'
 import { serveWorktrees, worktreeMethods } from './worktrees.mjs'
 
@@ -34,6 +35,7 @@ export function apply(ctx) {
       const planTasks = new PlanTasks(tasks)
       scope.effect(() => guarded(scope, planTasks.start()))
       shapeSandbox(scope, (sessionId) => delegationOf(tasks, sessionId))
+      scope.effect(() => guarded(scope, awaitSnapshots(scope, (agent) => requestOf(tasks, agent))))
       scope.effect(() => guarded(scope, watchForCircles(scope, (agent) => requestOf(tasks, agent))))
       // Deferred, so that the cards of a plugin that has just been unloaded have reached the gateway.
       setImmediate(guarded(scope, () => takeBackCards(tasks)))
