@@ -39,12 +39,12 @@ func TestProtectHoldsForATaskWithNoWorktree(t *testing.T) {
 	c := w.serve()
 	inPlace := args{"worktree": false}
 	receipt := c.plan(args{"protect": "tests/", "repairs": 1, "maxParallel": 1},
-		planTask("in-place", "mends", inPlace, lab.Bash("rm tests/kept.sh"), lab.Say("Done."),
-			lab.Bash("echo true > tests/kept.sh"), lab.Say("Put back.")),
+		planTask("in-place", "mends", inPlace, lab.Bash("touch tests/added.sh"), lab.Say("Done."),
+			lab.Bash("rm tests/added.sh"), lab.Say("Put back.")),
 		planTask("in-place", "insists", args{"worktree": false, "needs": "mends"}, lab.Bash("touch tests/new.sh")),
 	)
 	c.ended(receipt).is("counts", `{"completed":1,"failed":1}`,
 		"problems.0.name", "insists", "problems.0.reason", "it changed protected files: tests/new.sh")
 	mends := c.rows(receipt)["mends"].is("repairs", 1, "output", "Put back.")
-	contains(t, w.toldTo(mends.id()), "it changed protected files: tests/kept.sh")
+	contains(t, w.toldTo(mends.id()), "it changed protected files: tests/added.sh")
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"dshmcp/actors/plans"
+	"dshmcp/internal/checkout/gitwork"
 	"dshmcp/internal/dev/lab"
 )
 
@@ -90,10 +91,14 @@ func (c *client) untilTask(receipt reply, name, status string) {
 	c.w.until(name+" is "+status, func() bool { return c.rows(receipt)[name].str("status") == status })
 }
 
-// onHead is a file as the plan's private reference has it.
+// onHead is a file as the plan's head has it. Only a plan that began at a commit of the user's has a reference.
 func (w *world) onHead(receipt reply, path string) string {
 	w.t.Helper()
-	return w.git("show", "refs/dshmcp/plans/"+receipt.planID()+":"+path)
+	head := "refs/dshmcp/plans/" + receipt.planID()
+	if w.git("for-each-ref", head) == "" {
+		head = gitwork.AnchorRevision(receipt.planID())
+	}
+	return w.git("show", head+":"+path)
 }
 
 // toldTo is all that a session's model was sent as the user.
