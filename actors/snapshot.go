@@ -41,8 +41,10 @@ type Snapshot struct {
 	Usage, SubagentUsage logtail.Tokens
 	// CompactionTokens went into summarising their histories, and are in neither.
 	CompactionTokens int64
-	Warnings         []string
-	Subagents        []Subagent
+	// Billed has all of those, for their price.
+	Billed    []logtail.Billed
+	Warnings  []string
+	Subagents []Subagent
 
 	// atWork is set while the log shows a turn, subagent, workflow or goal that has not ended, whoever began it.
 	atWork bool
@@ -174,6 +176,7 @@ func (r *reading) judgeRequests(record record, evidence status.Evidence) *Snapsh
 		SubagentUsage:    r.subagents.usage(),
 		Subagents:        r.subagents.list(),
 		CompactionTokens: history.Meter.Compaction.Total + r.subagents.compactionTokens(),
+		Billed:           append(r.subagents.billed(), history.Meter.Billed...),
 		atWork:           history.AtWork(),
 		hasLateQuestion:  history.HasLateQuestion(),
 		jobs:             history.Jobs(),

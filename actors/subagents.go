@@ -144,6 +144,13 @@ func (s *subagentLogs) compactionTokens() (total int64) {
 	return total
 }
 
+func (s *subagentLogs) billed() (all []logtail.Billed) {
+	for _, log := range s.byID {
+		all = append(all, log.history.Meter.Billed...)
+	}
+	return all
+}
+
 // readSubagents reads on in the logs of the descendants that have not ended, or that a
 // batch mentions. It comes after the read of the task's own log, because a subagent's
 // log is written out before its parent hears that it has ended.

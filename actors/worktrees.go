@@ -97,9 +97,9 @@ func (s *System) TidyWorkspaces(ctx context.Context) {
 
 // RefuseIfInOpenPlan keeps a worktree from being applied or removed under the plan that is still using it.
 func (s *System) RefuseIfInOpenPlan(ctx context.Context, sessionID string) error {
-	planID, status, err := s.options.Store.Plans().OwnerOf(ctx, sessionID)
-	if planID != "" && !status.Final() {
-		return fmt.Errorf("it is a task of %s, and %s there; wait for the plan, or cancel it", planID, status)
+	planID, task, err := s.options.Store.Plans().OwnerOf(ctx, sessionID)
+	if planID != "" && !task.Status.Final() {
+		return fmt.Errorf("it is a task of %s, and %s there; wait for the plan, or cancel it", planID, task.Status)
 	}
 	return err
 }

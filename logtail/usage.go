@@ -1,5 +1,10 @@
 package logtail
 
+import (
+	"slices"
+	"time"
+)
+
 // Tokens are four disjoint buckets and their sum. Reasoning is part of Output.
 type Tokens struct {
 	UncachedInput int64 `json:"uncachedInputTokens"`
@@ -31,6 +36,18 @@ type Sample struct {
 	Time       int64
 }
 
+// Billed is what one model was used for in one hour of the day, by UTC. A price may depend on either.
+type Billed struct {
+	Route Route
+	Hour  int
+	Tokens
+}
+
+// Billed is the call as a price sees it.
+func (s Sample) Billed() Billed {
+	return Billed{Route{Provider: s.Route.Provider, Model: s.Route.Model}, time.UnixMilli(s.Time).UTC().Hour(), s.Tokens}
+}
+
 // Meter folds events into exact usage. Every billed attempt counts, and a later
 // count for the same step corrects the earlier unless a retry began between them.
 type Meter struct {
@@ -40,6 +57,8 @@ type Meter struct {
 	Inherited  Tokens
 	Compaction Tokens
 	Summaries  int
+	// Billed divides Own and Compaction.
+	Billed []Billed
 	// IgnoredSamples and IgnoredSummaries count unreadable records, by which the totals fall short.
 	IgnoredSamples, IgnoredSummaries int
 	// Route serves the session's next call, as far as the log says.
@@ -73,6 +92,7 @@ func (m *Meter) Apply(event Event) {
 		}
 		m.Compaction = m.Compaction.Plus(data.Usage.Tokens)
 		m.Summaries++
+		m.bill(Sample{Tokens: data.Usage.Tokens, Route: m.Route, Time: event.Time}, Tokens.Plus)
 	case SeedEnd:
 		*m = Meter{Inherited: m.Inherited.Plus(m.Own), Route: m.Route, KeepSamples: m.KeepSamples}
 	}
@@ -85,12 +105,27 @@ func (m *Meter) count(event Event, usage Usage, route Route) {
 	}
 	if m.last != nil && m.last.Turn == event.Turn && m.last.Step == event.Step {
 		m.Own = m.Own.Minus(m.last.Tokens)
+		m.bill(*m.last, Tokens.Minus)
 		m.Samples = m.Samples[:max(0, len(m.Samples)-1)]
+	}
+	if route.Model == "" {
+		route = m.Route
 	}
 	route.ReasoningEffort = ""
 	m.last = &Sample{Tokens: usage.Tokens, Route: route, Turn: event.Turn, Step: event.Step, Time: event.Time}
 	m.Own = m.Own.Plus(usage.Tokens)
+	m.bill(*m.last, Tokens.Plus)
 	if m.KeepSamples {
 		m.Samples = append(m.Samples, *m.last)
+	}
+}
+
+func (m *Meter) bill(call Sample, combine func(Tokens, Tokens) Tokens) {
+	part := call.Billed()
+	at := slices.IndexFunc(m.Billed, func(known Billed) bool { return known.Route == part.Route && known.Hour == part.Hour })
+	if at < 0 {
+		m.Billed = append(m.Billed, part)
+	} else {
+		m.Billed[at].Tokens = combine(m.Billed[at].Tokens, part.Tokens)
 	}
 }

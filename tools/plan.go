@@ -19,9 +19,11 @@ type planArgs struct {
 // awaitedPlan is a receipt and a poll's reply as one flat object.
 type awaitedPlan struct {
 	*service.PlanUpdate
-	Count    int      `json:"count"`
-	Replayed bool     `json:"replayed,omitempty"`
-	Notes    []string `json:"notes,omitempty"`
+	Count       int      `json:"count"`
+	AlsoDropped []string `json:"alsoDropped,omitempty"`
+	MoreDropped int      `json:"moreDropped,omitempty"`
+	Replayed    bool     `json:"replayed,omitempty"`
+	Notes       []string `json:"notes,omitempty"`
 }
 
 func (s *Server) addPlanTool() {
@@ -39,7 +41,10 @@ func (s *Server) plan(ctx context.Context, c *call, args planArgs) (any, error) 
 	if err != nil || !args.Wait {
 		return receipt, err
 	}
-	awaited := awaitedPlan{Count: receipt.Count, Replayed: receipt.Replayed, Notes: receipt.Notes}
+	awaited := awaitedPlan{
+		Count: receipt.Count, AlsoDropped: receipt.AlsoDropped, MoreDropped: receipt.MoreDropped,
+		Replayed: receipt.Replayed, Notes: receipt.Notes,
+	}
 	awaited.PlanUpdate, c.delivery, err = s.service.PollPlan(
 		ctx, c.caller, receipt.PlanID, args.TimeoutMs, len(reply.Encode(awaited)))
 	if err != nil {

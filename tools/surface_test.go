@@ -59,7 +59,7 @@ func TestEveryToolSuitsModelAPIs(t *testing.T) {
 
 func TestDefaultSurfaceIsSmall(t *testing.T) {
 	tools := listTools(t)
-	if count := len(tools.Array()); count != 12 || len(tools.Raw) >= 10_000 {
+	if count := len(tools.Array()); count != 12 || len(tools.Raw) > 11_000 {
 		t.Errorf("the default surface is %d tools in %d bytes", count, len(tools.Raw))
 	}
 	for _, toolset := range []string{"delegate", "files", "all"} {

@@ -40,6 +40,9 @@ type Delegation struct {
 	// PlanTask is set for a plan's request, and applies to a new task.
 	PlanTask *bridge.PlanTask
 
+	// PlanBudget is set if that plan has one.
+	PlanBudget *bridge.PlanBudget
+
 	HoldMs, MaxTokens, DeadlineMs int64
 	// Permissions is "read-only", "workspace-write", or empty to leave the task's as they are.
 	Permissions string

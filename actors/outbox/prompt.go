@@ -25,7 +25,7 @@ func (m Machine) PromptCall() bridge.PromptCall {
 		call.Reports = true
 		call.Terms = bridge.Terms{
 			HoldMs: delegation.HoldMs, MaxTokens: delegation.MaxTokens, DeadlineAt: m.Request.DeadlineAt,
-			Permissions: delegation.Permissions,
+			Permissions: delegation.Permissions, PlanBudget: delegation.PlanBudget,
 		}
 		if m.Request.Preface {
 			text, call.Title = m.firstMessage()
@@ -52,5 +52,8 @@ func (m Machine) firstMessage() (text, title string) {
 		return text, ""
 	}
 	title = m.Send.Delegation.TitlePrefix + m.Task.Name
+	if m.Send.Delegation.PlanTask != nil {
+		return text, title // A provider's cache serves siblings only as far as their prompts are the same.
+	}
 	return title + "\n\n" + text, title
 }

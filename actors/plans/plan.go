@@ -2,6 +2,7 @@ package plans
 
 import (
 	"errors"
+	"math"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -17,7 +18,7 @@ const (
 	// writeRetry is the pause after the database refused a write.
 	writeRetry = time.Second
 	// ofOffers is the source of a trouble that keeps tasks from starting.
-	ofOffers = schedule.OfPlan - 1
+	ofOffers = math.MinInt
 )
 
 // planActor steps one plan in the store, and keeps an actor on each piece of work that the plan wants.
@@ -87,6 +88,7 @@ func (p *planActor) step(ctx actor.Context) {
 	if len(p.unstored) > 0 || trouble != p.held.Header.Trouble {
 		change = func(plan *schedule.Plan) {
 			now := time.Now().UnixMilli()
+			plan.Lanes = p.MaxChecks
 			for _, report := range p.unstored {
 				plan.Apply(report.work, report.event, now)
 			}
@@ -103,7 +105,7 @@ func (p *planActor) step(ctx actor.Context) {
 // durability is highest for a merge, which is followed by the removal of worktrees.
 func (p *planActor) durability() planstore.Durability {
 	for _, report := range p.unstored {
-		if report.work.Kind == schedule.Merge {
+		if report.work.Kind == schedule.Merge || report.work.Kind == schedule.Rebuild {
 			return planstore.Synced
 		}
 	}
@@ -154,7 +156,7 @@ func (p *planActor) assignAll(ctx actor.Context, all []schedule.Work) {
 		}
 		if runner.work != work {
 			runner.work = work
-			ctx.Send(runner.pid, assign{p.assignment(work)})
+			ctx.Send(runner.pid, assign{new(Assign(p.held, work))})
 		}
 	}
 	for position, runner := range p.runners {
@@ -163,31 +165,6 @@ func (p *planActor) assignAll(ctx actor.Context, all []schedule.Work) {
 			ctx.Send(runner.pid, assign{})
 		}
 	}
-}
-
-func (p *planActor) assignment(work schedule.Work) *Assignment {
-	plan := p.held.Plan
-	assignment := &Assignment{Work: work, PlanID: p.held.ID, Terms: p.held.Terms, Start: plan.Start, Head: plan.Head}
-	assignment.AlwaysInstalls = plan.AlwaysInstalls
-	if plan.MaxTokens > 0 {
-		assignment.TokensLeft = max(plan.MaxTokens-plan.Tokens, 1)
-	}
-	if work.Kind == schedule.Merge {
-		for _, task := range plan.Batch() {
-			assignment.Batch = append(assignment.Batch, *task)
-		}
-	}
-	if work.Position == schedule.OfPlan {
-		return assignment
-	}
-	task := plan.Tasks[work.Position]
-	assignment.Task, assignment.Group = *task, plan.Groups[task.Group]
-	if work.Kind == schedule.Run && task.Cause == schedule.Start {
-		for _, need := range plan.Needed(task) {
-			assignment.Needs = append(assignment.Needs, Need{need.Name, need.Position})
-		}
-	}
-	return assignment
 }
 
 func (p *planActor) noteTrouble(ctx actor.Context, trouble troubled) {

@@ -95,17 +95,9 @@ type attempts struct {
 func (a attempts) untilEnded(ctx context.Context) schedule.Event {
 	ctx = stall.Listen(ctx, stallPatience, a.noteStall)
 	for tries := 1; ; tries++ {
-		event, err := a.whileMachineRefuses(ctx)
+		event, err := a.whileRefused(ctx)
 		if err == nil || ctx.Err() != nil {
 			return event
-		}
-		if fault := (HostFault{}); errors.As(err, &fault) {
-			hostWasDown := a.waitOut(ctx, fault)
-			if hostWasDown || fault.Certain {
-				tries = 0
-				pause.For(ctx, firstRetry)
-				continue
-			}
 		}
 		a.Log.Warn("a plan's work failed", zap.String("plan", a.assignment.PlanID),
 			zap.String("work", string(a.assignment.Kind)), zap.String("task", a.assignment.Task.Name), zap.Error(err))
@@ -116,16 +108,22 @@ func (a attempts) untilEnded(ctx context.Context) schedule.Event {
 	}
 }
 
-// whileMachineRefuses tries again for as long as it takes, and gives the plan's caller the reason meanwhile.
-func (a attempts) whileMachineRefuses(ctx context.Context) (schedule.Event, error) {
+// whileRefused tries again for as long as the machine or the host is at fault, and gives the plan's caller the
+// reason meanwhile.
+func (a attempts) whileRefused(ctx context.Context) (schedule.Event, error) {
+	isRefusal := func(err error) bool { return errors.As(err, new(MachineFault)) || errors.As(err, new(HostFault)) }
 	event, err := a.once(ctx)
-	for delay := firstRetry; errors.As(err, new(MachineFault)); delay = min(2*delay, longestRetry) {
-		a.noteTrouble(fmt.Sprintf("%.600v", err))
+	for delay := firstRetry; isRefusal(err); delay = min(2*delay, longestRetry) {
+		if fault, isHosts := errors.AsType[HostFault](err); isHosts && a.waitOut(ctx, fault) {
+			delay = firstRetry
+		} else {
+			a.noteTrouble(fmt.Sprintf("%.600v", err))
+		}
 		pause.For(ctx, delay)
 		// A try that goes well may take hours, so the trouble is taken to be over a while into it.
 		wellAgain := time.AfterFunc(longestRetry, func() { a.noteTrouble("") })
 		event, err = a.once(ctx)
-		if wellAgain.Stop() && !errors.As(err, new(MachineFault)) {
+		if wellAgain.Stop() && !isRefusal(err) {
 			a.noteTrouble("")
 		}
 	}
@@ -160,7 +158,6 @@ func (a attempts) once(ctx context.Context) (event schedule.Event, err error) {
 
 // waitOut returns when the host is well, and reports whether it was ever found not to be.
 func (a attempts) waitOut(ctx context.Context, fault HostFault) (wasDown bool) {
-	defer a.noteTrouble("")
 	for ctx.Err() == nil {
 		err := a.Worker.Recovered(ctx, fault)
 		if err == nil {
@@ -169,6 +166,9 @@ func (a attempts) waitOut(ctx context.Context, fault HostFault) (wasDown bool) {
 		wasDown = true
 		a.noteTrouble(err.Error())
 		pause.For(ctx, probeInterval)
+	}
+	if wasDown {
+		a.noteTrouble("")
 	}
 	return wasDown
 }

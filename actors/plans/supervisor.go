@@ -34,11 +34,7 @@ type Worker interface {
 }
 
 // HostFault is an error of DSH or its sandbox. The work is not at fault, and waits for it to pass.
-type HostFault struct {
-	Cause error
-	// Certain is set when the host was away or failed a probe. Otherwise the work itself may be the cause.
-	Certain bool
-}
+type HostFault struct{ Cause error }
 
 func (f HostFault) Error() string { return f.Cause.Error() }
 func (f HostFault) Unwrap() error { return f.Cause }
@@ -49,32 +45,6 @@ type MachineFault struct{ Cause error }
 func (f MachineFault) Error() string { return f.Cause.Error() }
 func (f MachineFault) Unwrap() error { return f.Cause }
 
-// Assignment is a piece of work, with a copy of all that it needs to know of its plan.
-type Assignment struct {
-	schedule.Work
-	PlanID string
-	Terms  planstore.Terms
-	// Start and Head are the plan's commits.
-	Start, Head string
-	// AlwaysInstalls is as in the plan's header.
-	AlwaysInstalls bool
-	// TokensLeft is what remains of the plan's budget, or 0 if it has none.
-	TokensLeft int64
-
-	// Task and Group are set for the work of a task, and Needs when that sends its instruction.
-	Task  schedule.Task
-	Group schedule.Group
-	Needs []Need
-	// Batch is set for a merge.
-	Batch []schedule.Task
-}
-
-// Need names a task whose answer another is given.
-type Need struct {
-	Name     string
-	Position int
-}
-
 // Options are a supervisor's collaborators.
 type Options struct {
 	StateDir string
@@ -84,6 +54,8 @@ type Options struct {
 	Log      *zap.Logger
 	// MaxRunning is asked at each admission, so that a changed setting takes effect.
 	MaxRunning func() int
+	// MaxChecks is how many checks the worker runs at once.
+	MaxChecks int
 	// Stay keeps it up while no plan is open.
 	Stay bool
 }

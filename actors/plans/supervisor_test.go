@@ -136,7 +136,7 @@ func TestHostFaultsAreWaitedOutAndOtherErrorsAreNot(t *testing.T) {
 				panic("a bug")
 			}
 			if hostFaults++; hostFaults <= plans.MaxTries {
-				return nil, plans.HostFault{Cause: errors.New("DSH is down"), Certain: true}
+				return nil, plans.HostFault{Cause: errors.New("DSH is down")}
 			}
 			return schedule.Quiet{}, nil
 		},

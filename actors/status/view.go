@@ -28,16 +28,18 @@ const (
 	Interrupted Status = "interrupted"
 	// Blocked means that a DSH policy refused its turn, or that its goal ended unfinished.
 	Blocked Status = "blocked"
+	// Dropped is only for a plan's task, whose work its caller took out.
+	Dropped Status = "dropped"
 	// Unknown means that there is no reliable evidence. It is not final.
 	Unknown Status = "unknown"
 )
 
 // OfTasks lists the statuses that a task can have.
-var OfTasks = []Status{Pending, Running, Waiting, Completed, Failed, Cancelled, Interrupted, Blocked, Unknown}
+var OfTasks = []Status{Pending, Running, Waiting, Completed, Failed, Cancelled, Interrupted, Blocked, Dropped, Unknown}
 
 // Final reports whether the status is an outcome.
 func (s Status) Final() bool {
-	return s == Completed || s == Failed || s == Cancelled || s == Interrupted || s == Blocked
+	return s == Completed || s == Failed || s == Cancelled || s == Interrupted || s == Blocked || s == Dropped
 }
 
 // The reasons why a request is Pending.

@@ -39,7 +39,7 @@ func exitFor(last status.Status) exitCode {
 		return exitOK
 	case status.Failed:
 		return exitFailed
-	case status.Cancelled:
+	case status.Cancelled, status.Dropped:
 		return exitCancelled
 	case status.Interrupted, status.Blocked:
 		return exitCutShort

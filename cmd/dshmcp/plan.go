@@ -33,7 +33,7 @@ type planFlags struct {
 func (a *app) planCommand() *cobra.Command {
 	var p planFlags
 	var dryRun bool
-	var workspace, resume string
+	var workspace, resume, drop string
 	cmd := &cobra.Command{
 		Use:   "plan FILE",
 		Short: "Run a plan: many tasks, checked, repaired and merged",
@@ -44,16 +44,22 @@ func (a *app) planCommand() *cobra.Command {
   id=$(dshmcp plan port.yaml --detach)
   dshmcp plan --resume "$id"             # after a pause
   dshmcp plan --resume "$id" more.yaml   # add or replace tasks
-  dshmcp apply "$id"`,
+  dshmcp plan --drop "$id" port/pay      # take a task's work out
+  dshmcp apply "$id" --branch port`,
 		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 1 || len(args) == 0 && resume == "" {
+			switch {
+			case drop != "" && len(args) == 0:
+				return errors.New("give the names of the tasks to drop")
+			case drop == "" && (len(args) > 1 || len(args) == 0 && resume == ""):
 				return errors.New("give one plan file, or - for stdin")
 			}
 			return nil
 		},
 		RunE: a.withService(func(cmd *cobra.Command, args []string, svc *service.Service) (err error) {
 			var spec plan.Spec
-			if len(args) == 1 {
+			if drop != "" {
+				spec.Drop, resume = args, drop
+			} else if len(args) == 1 {
 				if spec, err = readPlan(cmd.Context(), args[0]); err != nil {
 					return err
 				}
@@ -76,6 +82,8 @@ func (a *app) planCommand() *cobra.Command {
 	cmd.Flags().BoolVarP(&p.detach, "detach", "d", false, "print the plan's id and return at once")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "check the plan and list its tasks; store and run nothing")
 	cmd.Flags().StringVar(&resume, "resume", "", "go on with the plan that has this `id` or name")
+	cmd.Flags().StringVar(&drop, "drop", "", "take the named tasks' work out of the plan that has this `id` or name")
+	cmd.MarkFlagsMutuallyExclusive("resume", "drop")
 	jsonFlag(cmd, &p.asJSON)
 	return cmd
 }
@@ -128,7 +136,7 @@ func (a *app) tryPlan(ctx context.Context, svc *service.Service, spec plan.Spec,
 	var tasks []display.PlannedTask
 	for _, task := range tried.Tasks {
 		if group := tried.Groups[task.Group]; task.Status == schedule.Queued || task.Status == schedule.Blocked {
-			tasks = append(tasks, display.PlannedTask{Name: task.Name, Needs: group.Needs, Worktree: group.Worktree})
+			tasks = append(tasks, display.PlannedTask{Name: task.Name, Needs: group.Needs, Worktree: group.Worktree, FindsItems: task.Finds})
 		}
 	}
 	if asJSON {
@@ -193,7 +201,7 @@ func planOfOne(d service.Delegation, check string) plan.Spec {
 		Instruction: d.Instruction, Check: check, Worktree: &d.Worktree,
 		Permissions: d.Permissions, DeadlineMs: d.DeadlineMs, MaxTokens: d.MaxTokens,
 	}
-	rules := plan.Rules{Workspace: d.Workspace, Name: cmp.Or(d.TaskName, d.Instruction), Model: d.Model}
+	rules := plan.Rules{Workspace: d.Workspace, Name: cmp.Or(d.TaskName, d.Instruction), Model: d.Model, ReasoningEffort: d.ReasoningEffort}
 	if d.Worktree {
 		rules.From, rules.Link = cmp.Or(d.From, "HEAD"), d.Link
 	}

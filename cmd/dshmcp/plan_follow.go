@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"dshmcp/internal/plan"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/internal/reply"
 	"dshmcp/internal/service"
@@ -17,16 +18,7 @@ import (
 
 // followPlan shows a plan until it has ended, or cannot go on without a person.
 func (a *app) followPlan(ctx context.Context, svc *service.Service, id string, p planFlags) error {
-	progress := a.notes.PlanProgress()
-	follower := svc.Planner.NewFollower(progress.IsLive())
-	record, err := svc.Actors().ObservePlan(ctx, id, func(record planstore.Record) (done bool) {
-		if record.Header.Status.Final() || record.Header.Status == schedule.Waiting {
-			return true
-		}
-		progress.Show(follower.Step(ctx, record), time.Now())
-		return false
-	})
-	progress.Close()
+	record, err := a.watchPlan(ctx, svc, id)
 	if ctx.Err() != nil {
 		return a.leftPlan(cmp.Or(record.ID, id), exitDetached)
 	}
@@ -41,6 +33,19 @@ func (a *app) followPlan(ctx context.Context, svc *service.Service, id string, p
 		return err
 	}
 	return a.concludePlan(record, len(described.TestsChanged) > 0)
+}
+
+func (a *app) watchPlan(ctx context.Context, svc *service.Service, id string) (planstore.Record, error) {
+	progress := a.notes.PlanProgress()
+	defer progress.Close()
+	follower := svc.Planner.NewFollower(progress.IsLive())
+	return svc.Actors().ObservePlan(ctx, id, func(record planstore.Record) (done bool) {
+		if record.Header.Status.Final() || record.Header.Status == schedule.Waiting {
+			return true
+		}
+		progress.Show(follower.Step(ctx, record), time.Now())
+		return false
+	})
 }
 
 func (a *app) printOutcome(ctx context.Context, svc *service.Service, record planstore.Record, p planFlags) error {
@@ -78,7 +83,7 @@ func describePlan(
 		return nil, nil, err
 	}
 	svc.Actors().NoteRead(ctx, record.ID)
-	rows, err := svc.Planner.Rows(ctx, record.ID)
+	rows, err := svc.Planner.Rows(ctx, record)
 	return described, rows, err
 }
 
@@ -104,14 +109,28 @@ func (a *app) showPlanText(ctx context.Context, svc *service.Service, id, what s
 	if err != nil {
 		return err
 	}
-	if what == "" {
+	switch what {
+	case "":
 		return a.showPlan(ctx, svc, record, asJSON)
+	case "spec":
+		return a.showSpec(ctx, svc, record)
 	}
 	text, err := svc.Planner.Text(ctx, record, what)
 	if err == nil {
 		_, err = io.WriteString(os.Stdout, display.Escape(text))
 	}
 	return err
+}
+
+func (a *app) showSpec(ctx context.Context, svc *service.Service, record planstore.Record) error {
+	spec, withheld, err := svc.Planner.Spec(ctx, record)
+	if err != nil {
+		return err
+	}
+	if len(withheld) > 0 {
+		a.notes.Say("These may be secrets, so their values are left out: %s", strings.Join(withheld, ", "))
+	}
+	return plan.WriteFile(os.Stdout, spec)
 }
 
 // concludePlan says what to do next, and picks the exit code.
@@ -123,9 +142,12 @@ func (a *app) concludePlan(record planstore.Record, testsChanged bool) error {
 	}
 	if header.Status.Final() && header.Head != header.Start {
 		a.notes.Say("Your checkout is as it was.\n"+
-			"  Read the work:  dshmcp show %[1]s --diff\n  Bring it over:  dshmcp apply %[1]s%[2]s", record.ID, applyFlags)
+			"  Read the work:  dshmcp show %[1]s --diff\n  Bring it over:  dshmcp apply %[1]s%[2]s\n"+
+			"  Or as commits:  dshmcp apply %[1]s%[2]s --branch NAME", record.ID, applyFlags)
 	}
 	switch {
+	case header.Status.Final() && header.Unrebuilt.Reason != "" && header.Status != schedule.Cancelled:
+		return exitFailed
 	case header.Status == schedule.Completed && testsChanged:
 		return exitTestsChanged
 	case header.Status == schedule.Completed:

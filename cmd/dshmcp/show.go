@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -17,7 +18,7 @@ import (
 )
 
 func (a *app) showCommand() *cobra.Command {
-	var asJSON, markdown, open, diff, unapplied, commands bool
+	var asJSON, markdown, open, diff, unapplied, commands, spec bool
 	cmd := &cobra.Command{
 		Use:   "show ID|LOGFILE",
 		Short: "Show a task, or any DSH session log",
@@ -37,11 +38,16 @@ func (a *app) showCommand() *cobra.Command {
 				what = "unapplied"
 			case commands:
 				what = "commands"
+			case spec:
+				what = "spec"
 			case markdown, open:
 				what = "transcript"
 			}
 			if planstore.IsID(args[0]) && !strings.ContainsAny(args[0], `./\`) {
 				return a.showPlanText(cmd.Context(), svc, args[0], what, asJSON)
+			}
+			if spec {
+				return errors.New("--spec is for a plan; dshmcp plans lists them")
 			}
 			snapshot, err := taskOrLog(cmd, svc, args[0])
 			if err != nil {
@@ -72,8 +78,9 @@ func (a *app) showCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&diff, "diff", false, "print what the newest request changed")
 	cmd.Flags().BoolVar(&unapplied, "unapplied", false, "print what apply would bring now")
 	cmd.Flags().BoolVar(&commands, "commands", false, "print the newest request's commands, and how each ended")
-	cmd.MarkFlagsMutuallyExclusive("json", "markdown", "diff", "unapplied", "commands")
-	cmd.MarkFlagsMutuallyExclusive("json", "open", "diff", "unapplied", "commands")
+	cmd.Flags().BoolVar(&spec, "spec", false, "print a plan as a file that dshmcp plan takes, without its secrets")
+	cmd.MarkFlagsMutuallyExclusive("json", "markdown", "diff", "unapplied", "commands", "spec")
+	cmd.MarkFlagsMutuallyExclusive("json", "open", "diff", "unapplied", "commands", "spec")
 	return cmd
 }
 

@@ -40,7 +40,7 @@ func (a *app) superviseCommand() *cobra.Command {
 			})
 			err := plans.Run(cmd.Context(), plans.Options{
 				StateDir: svc.Config().StateDir(), Store: svc.Store().Plans(), Worker: work, Log: svc.Log(),
-				Root: svc.Actors(), MaxRunning: maxRunning, Stay: stay,
+				Root: svc.Actors(), MaxRunning: maxRunning, MaxChecks: svc.Config().MaxChecks, Stay: stay,
 			})
 			switch {
 			case errors.Is(err, plans.ErrSupervised):

@@ -16,18 +16,27 @@ func (a *app) usageCommand() *cobra.Command {
 	var age ageFlag
 	by := usage.ByTask
 	cmd := &cobra.Command{
-		Use:   "usage",
-		Short: "Sum the tokens of tasks, by task, day or model",
+		Use:   "usage [PLAN]",
+		Short: "Sum the tokens and the cost of tasks, by task, day or model",
 		Long: "Sum the tokens of tasks from DSH's logs, by task, local day or model.\n" +
-			"A task counts its whole session and those of its subagents, also after it has been pruned.",
-		Example: "  dshmcp usage\n  dshmcp usage --by day --since 7\n  dshmcp usage --by model --workspace . --json",
-		Args:    cobra.NoArgs,
-		RunE: a.withService(func(cmd *cobra.Command, _ []string, svc *service.Service) error {
+			"A task counts its whole session and those of its subagents, also after it has been pruned.\n" +
+			"Given a plan, count only its tasks and their reviews. The cost is an estimate, in US dollars.",
+		Example: "  dshmcp usage\n  dshmcp usage plan-51c0\n  dshmcp usage --by day --since 7\n  dshmcp usage --by model --workspace . --json",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: a.withIDs(allArguments, func(cmd *cobra.Command, args []string, svc *service.Service) error {
 			var since time.Time
 			if cmd.Flags().Changed("since") {
 				since = time.Now().Add(-time.Duration(age))
 			}
-			spending, err := svc.Spending(cmd.Context(), by, workspace, since)
+			var planID string
+			if len(args) == 1 {
+				record, err := svc.Store().Plans().Resolve(cmd.Context(), args[0])
+				if err != nil {
+					return err
+				}
+				planID = record.ID
+			}
+			spending, err := svc.Spending(cmd.Context(), by, workspace, planID, since)
 			if err != nil {
 				return err
 			}

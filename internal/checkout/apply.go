@@ -19,6 +19,8 @@ type Options struct {
 	Again bool
 	// Sync answers a conflict by bringing the worktree onto the checkout's files. A Delivery has no worktree.
 	Sync bool
+	// Admit, if set, is shown the files that the checkout would have. With an error, it stays as it is.
+	Admit func(tree string) error
 }
 
 // Result is the outcome of an apply. With conflicts, the checkout is as it was.
@@ -27,6 +29,8 @@ type Result struct {
 	Root      string
 	Files     []FileChange
 	Conflicts []string
+	// MaySync is set if the conflicts are with the checkout's own changes.
+	MaySync bool
 	// Already is true when there was work, and the checkout has been given all of it.
 	Already bool
 	Notes   []string
@@ -38,6 +42,34 @@ type Delivery struct {
 	// The next apply under it starts from there and not from Base.
 	Key        string
 	Base, Tree string
+	// Mark is remembered with it. What was applied under the key on another Start is no longer counted.
+	Mark Mark
+}
+
+// Mark is how far a plan had come.
+type Mark struct {
+	Start, Landings int    `json:",omitempty"`
+	Head            string `json:",omitempty"`
+}
+
+// Delivered returns the mark of what the checkout was last given under a key. It runs no Git.
+func (m *Manager) Delivered(key string) (mark Mark, isDelivered bool) {
+	last, _ := m.lastApplied(key)
+	return last.Mark, last.Tree != ""
+}
+
+// NoteMerged remembers, for lists, which head of a plan the user's own commits were last seen to have.
+func (m *Manager) NoteMerged(planID, head string) error {
+	if head == m.MergedHead(planID) {
+		return nil
+	}
+	return m.save(mergedShelf, planID, head)
+}
+
+// MergedHead is the last of those. It runs no Git.
+func (m *Manager) MergedHead(planID string) (head string) {
+	_, _ = m.load(mergedShelf, planID, &head)
+	return head
 }
 
 // Apply merges work into the checkout's files, whole or not at all. It neither commits nor touches the index.
@@ -59,7 +91,9 @@ func (r *Repository) Apply(ctx context.Context, delivery Delivery, options Optio
 
 func (r *Repository) remaining(delivery Delivery) (Delivery, error) {
 	last, err := r.m.lastApplied(delivery.Key)
-	delivery.Base = cmp.Or(last.Tree, delivery.Base)
+	if last.Mark.Start == delivery.Mark.Start {
+		delivery.Base = cmp.Or(last.Tree, delivery.Base)
+	}
 	return delivery, err
 }
 
@@ -131,6 +165,7 @@ func (r *Repository) deliver(ctx context.Context, d Delivery, options Options, f
 	if err != nil {
 		return result, "", err
 	}
+	last.Mark = d.Mark
 	records := map[string]applied{d.Key: last.then(d.Tree)}
 	maps.Copy(records, from.carried)
 	if d.Base == d.Tree {
@@ -147,7 +182,7 @@ func (r *Repository) deliver(ctx context.Context, d Delivery, options Options, f
 	}
 	defer change.view.Close()
 	if len(conflicts) > 0 {
-		result.Conflicts = conflicts
+		result.Conflicts, result.MaySync = conflicts, true
 		return result, change.from, nil
 	}
 	change.modesFrom = from.root
@@ -156,6 +191,9 @@ func (r *Repository) deliver(ctx context.Context, d Delivery, options Options, f
 		return result, "", err
 	}
 	files, err := r.Changes(ctx, change.from, change.to)
+	if err == nil && len(files) > 0 && options.Admit != nil {
+		err = options.Admit(change.to)
+	}
 	if err == nil && !options.DryRun {
 		err = r.Hold(ctx, d.Key, d.Base, d.Tree)
 	}
@@ -214,7 +252,7 @@ func (o *openWorktree) applyTo(ctx context.Context, target *Repository, options 
 	if err != nil {
 		return Result{}, err
 	}
-	result, onto, err := target.deliver(ctx, Delivery{o.Name(), work.Base, work.Tree}, options, from)
+	result, onto, err := target.deliver(ctx, Delivery{Key: o.Name(), Base: work.Base, Tree: work.Tree}, options, from)
 	if err != nil {
 		return result, err
 	}
@@ -245,23 +283,31 @@ func (o *openWorktree) syncAfterConflict(ctx context.Context, onto string) strin
 	if !o.present() {
 		return "there is no worktree left to sync"
 	}
-	conflicts, err := o.sync(ctx, onto)
+	moved, err := o.move(ctx, Move{Onto: onto})
 	if err != nil {
 		return "its worktree could not be synced, and is as it was: " + err.Error()
 	}
-	return syncNote(conflicts)
+	return syncNote(moved.Conflicts)
 }
 
 func (o *openWorktree) branchNotes(ctx context.Context, target *Repository) ([]string, error) {
-	now, err := target.folder.Branch(ctx)
-	if err != nil || o.made.Origin == "" || now == o.made.Origin {
+	return target.BranchNotes(ctx, "task", o.made.Origin)
+}
+
+// PresentBranch is the one that is checked out, or "".
+func (r *Repository) PresentBranch(ctx context.Context) (string, error) { return r.folder.Branch(ctx) }
+
+// BranchNotes says so if the checkout has left the branch on which a task or a plan began.
+func (r *Repository) BranchNotes(ctx context.Context, what, origin string) ([]string, error) {
+	now, err := r.PresentBranch(ctx)
+	if err != nil || origin == "" || now == origin {
 		return nil, err
 	}
 	place := "a detached HEAD"
 	if now != "" {
 		place = fmt.Sprintf("the branch %q", now)
 	}
-	note := fmt.Sprintf("the task began on the branch %q, and the checkout is now on %s", o.made.Origin, place)
+	note := fmt.Sprintf("the %s began on the branch %q, and the checkout is now on %s", what, origin, place)
 	return []string{note}, nil
 }
 
@@ -302,5 +348,5 @@ func (m *Manager) Unapplied(ctx context.Context, w Worktree) (string, error) {
 		return o.Diff(ctx, work.Base, work.Tree)
 	}
 	defer target.Close()
-	return target.Unapplied(ctx, Delivery{o.Name(), work.Base, work.Tree})
+	return target.Unapplied(ctx, Delivery{Key: o.Name(), Base: work.Base, Tree: work.Tree})
 }

@@ -236,7 +236,7 @@ func TestTreesAreMergedKeptAndDelivered(t *testing.T) {
 	head := must(w.Snapshot(ctx, one)).Tree
 	equal(t, "conflicts", []string{"a"}, must(r.Merge(ctx, base, must(w.Snapshot(ctx, two)).Tree, head)).Conflicts)
 
-	equal(t, "synced", []string{"a"}, must(w.Sync(ctx, two, head)))
+	equal(t, "synced", []string{"a"}, must(w.Move(ctx, two, Move{Onto: head})).Conflicts)
 	equal(t, "markers", []string{"a"}, must(r.Markers(ctx, head, must(w.Snapshot(ctx, two)).Tree)))
 	sh(t, two.Path, "grep -v '^[<=>]' a >t; mv t a")
 	work := must(w.Snapshot(ctx, two))
@@ -253,7 +253,7 @@ func TestTreesAreMergedKeptAndDelivered(t *testing.T) {
 	r.Close()
 	must(0, w.Sweep(ctx))
 	w.user("git gc -q --prune=now; git fsck --no-dangling")
-	delivery := Delivery{"p", base, head}
+	delivery := Delivery{Key: "p", Base: base, Tree: head}
 	equal(t, "applied", "a n", changedPaths(must(w.repository().Apply(ctx, delivery, Options{})).Files))
 	w.user("rm n")
 	equal(t, "applied already", true, must(w.repository().Apply(ctx, delivery, Options{})).Already)

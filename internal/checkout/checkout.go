@@ -87,6 +87,8 @@ const (
 	madeByToolsShelf shelf = "made-by-tools" // the ignored files of each worktree that are not its agent's
 	artifactsShelf   shelf = "artifacts"     // the removed worktrees whose folders still hold a task's outputs
 	capturingShelf   shelf = "capturing"     // the requests whose start is still being recorded; the plugin reads it
+	branchesShelf    shelf = "branches"      // the last branch that was made of each task's or plan's work
+	mergedShelf      shelf = "merged"        // the head of each plan that the user has merged by hand
 	lockShelf        shelf = "locks"
 )
 

@@ -3,6 +3,7 @@ package checkout
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 
@@ -36,6 +37,25 @@ func (r *Repository) KeepPlan(ctx context.Context, planID, start, head string) (
 	return r.folder.SetAnchor(ctx, planID, head, r.m.anchorsDir())
 }
 
+// ReplacePlan is KeepPlan for a head that does not rest on the former one. That stays held too, until DropPlan.
+func (r *Repository) ReplacePlan(ctx context.Context, planID, former, start, head string) error {
+	unlock, err := r.folder.Lock(ctx)
+	if err != nil {
+		return err
+	}
+	err = r.folder.SetAnchor(ctx, fmt.Sprintf("%s%s%.12s", planID, formerInfix, former), former, r.m.anchorsDir())
+	unlock()
+	if err != nil {
+		return err
+	}
+	if err := r.KeepPlan(ctx, planID, start, head); err != nil || !r.IsPrivatePlan(planID) {
+		return err
+	}
+	return r.folder.SetOwnRef(ctx, PlanRef(planID), "")
+}
+
+const formerInfix = "-was-"
+
 // IsPrivatePlan reports whether a plan's commits hold uncommitted work of the user's.
 func (r *Repository) IsPrivatePlan(planID string) bool { return r.folder.HasAnchor(planID) }
 
@@ -46,7 +66,8 @@ func (r *Repository) DropPlan(ctx context.Context, planID string) error {
 		return err
 	}
 	defer unlock()
-	return errors.Join(r.folder.DropAnchor(planID), r.folder.SetOwnRef(ctx, PlanRef(planID), ""))
+	return errors.Join(r.folder.DropAnchor(planID), r.folder.DropAnchors(planID+formerInfix),
+		r.folder.SetOwnRef(ctx, PlanRef(planID), ""))
 }
 
 // branchFor is empty for a worktree that is to be detached. A plan's are, since its head holds their commits.

@@ -197,6 +197,7 @@ func (o *openWorktree) unapplied(
 		return nil, err
 	}
 	delivered := work.Tree == work.Base || !hasCommits && work.Tree == committed
+	delivered = delivered || target != nil && target.HasBranch(ctx, o.Name(), work.Tree)
 	if !delivered && target != nil {
 		if delivered, err = target.has(ctx, work); err != nil {
 			return nil, err

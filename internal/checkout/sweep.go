@@ -37,6 +37,7 @@ func (m *Manager) Forget(owner string) error {
 	// The intent goes last but for the marks, so that a crash leaves an orphan that is found again.
 	return errors.Join(
 		m.drop(seenShelf, owner), m.drop(appliedShelf, owner), m.drop(heldShelf, owner), m.drop(capturingShelf, owner),
+		m.drop(branchesShelf, owner), m.drop(mergedShelf, owner),
 		m.drop(detachedShelf, owner), m.drop(madeByToolsShelf, owner), m.drop(artifactsShelf, owner),
 		m.drop(putAwayShelf, owner), m.drop(pinnedShelf, owner), m.drop(lockShelf, owner), m.drop(madeShelf, owner),
 		m.drop(removedShelf, owner), m.drop(removedShelf, owner+erasedSuffix),

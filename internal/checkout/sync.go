@@ -9,17 +9,6 @@ import (
 	"dshmcp/internal/checkout/gitwork"
 )
 
-// Sync brings a worktree onto another tree, whole or not at all, and keeps its own work on top. That tree becomes
-// its Contents' Base. It returns the files that are left with plain conflict markers for its agent to settle;
-// while earlier ones are unsettled, it returns those and changes nothing.
-func (m *Manager) Sync(ctx context.Context, w Worktree, onto string) (conflicts []string, err error) {
-	err = m.withLocked(ctx, w, func(o *openWorktree) error {
-		conflicts, err = o.sync(ctx, onto)
-		return err
-	})
-	return conflicts, err
-}
-
 func (m *Manager) withLocked(ctx context.Context, w Worktree, use func(*openWorktree) error) error {
 	o, err := m.openPresent(ctx, w)
 	if err != nil {
@@ -32,26 +21,6 @@ func (m *Manager) withLocked(ctx context.Context, w Worktree, use func(*openWork
 	}
 	defer unlock()
 	return use(o)
-}
-
-func (o *openWorktree) sync(ctx context.Context, onto string) ([]string, error) {
-	view, err := o.workView(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer view.Close()
-	work, err := o.read(ctx, view)
-	if err != nil {
-		return nil, err
-	}
-	if unsettled, err := o.Markers(ctx, work.Base, work.Tree); err != nil || len(unsettled) > 0 {
-		return unsettled, err
-	}
-	merged, err := o.mergeForAgent(ctx, view, work, onto)
-	if err != nil {
-		return nil, err
-	}
-	return merged.Conflicts, o.moveOnto(ctx, view, merged.Tree, onto)
 }
 
 // moveOnto turns the worktree's files into a tree, and makes base the start of its unapplied work.

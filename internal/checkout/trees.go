@@ -11,6 +11,9 @@ import (
 // Edit is one file's difference between two trees.
 type Edit = gitwork.Edit
 
+// Names lists the files of some edits.
+func Names(edits []Edit) []string { return gitwork.Names(edits) }
+
 // Edits lists them all, with no renames.
 func (r *Repository) Edits(ctx context.Context, from, to string) ([]Edit, error) {
 	return withBare(r.objects, func(view *gitwork.View) ([]Edit, error) { return view.Edits(ctx, from, to) })

@@ -173,6 +173,7 @@ type applied struct {
 	Synced string `json:",omitempty"`
 	// Joined is what that sync left in the worktree.
 	Joined string `json:",omitempty"`
+	Mark   Mark   `json:",omitzero"`
 }
 
 func (m *Manager) lastApplied(key string) (last applied, err error) {

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"dshmcp/internal/base/paths"
+	"dshmcp/internal/dsh/prices"
 )
 
 // Config is the effective configuration. A field tagged key is a setting: of
@@ -43,6 +44,10 @@ type Config struct {
 	MaxRunning     int   `key:"max_running" min:"1" max:"1000"`
 	MaxChecks      int   `key:"max_checks" min:"1" max:"1000"`
 	CheckTimeoutMs int64 `key:"check_timeout_ms" min:"100" max:"86400000"`
+
+	// GivenPrices is the setting as it was written, and Prices what it means.
+	GivenPrices map[string]any `key:"prices"`
+	Prices      prices.Table
 
 	// DSHCommand starts DSH when a request or a plan finds none. DSHEnv is added to its environment.
 	DSHCommand []string       `key:"dsh_command" commandLine:"yes"`

@@ -69,6 +69,9 @@ func (c *Config) Set(key string, value any, source string) error {
 	for _, s := range c.settings() {
 		if s.answersTo(key) {
 			c.sources[s.key] = source
+			if s.key == pricesKey {
+				return cmp.Or(s.assign(value), c.readPrices())
+			}
 			return cmp.Or(s.assign(value), c.checkVariables(s))
 		}
 		keys = append(keys, s.key)

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -108,4 +109,32 @@ func lineOfPath(node *yaml.Node, path []string) int {
 		}
 	}
 	return line
+}
+
+// WriteFile writes a plan in YAML, as ReadFile takes it.
+func WriteFile(file io.Writer, spec Spec) error {
+	// By way of JSON, which has the fields' names and their order.
+	text, err := json.Marshal(struct {
+		Rules
+		Tasks []Task `json:"tasks"`
+	}{spec.Rules, spec.Tasks})
+	if err != nil {
+		return err
+	}
+	root, err := parseJSON(string(text))
+	if err != nil {
+		return err
+	}
+	dropStyles(root)
+	encoder := yaml.NewEncoder(file)
+	encoder.SetIndent(2)
+	return errors.Join(encoder.Encode(root), encoder.Close())
+}
+
+// dropStyles leaves it to the encoder to quote what needs that.
+func dropStyles(node *yaml.Node) {
+	node.Style = 0
+	for _, child := range node.Content {
+		dropStyles(child)
+	}
 }

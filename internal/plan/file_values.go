@@ -28,17 +28,19 @@ type place struct {
 
 // fieldName spells a key in one way, as far as this package needs to tell the fields apart.
 func fieldName(key string) string {
-	const longest = len("output_schema")
+	const longest = len("items_command")
 	if len(key) > longest {
 		return ""
 	}
 	return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(key, "_", ""), "-", ""))
 }
 
-func isCommand(field string) bool { return field == "check" || field == "setup" }
+func isCommand(field string) bool {
+	return field == "check" || field == "setup" || field == "finalcheck" || field == "itemscommand"
+}
 
 func isList(field string) bool {
-	return field == "items" || field == "needs" || field == "protect" || field == "link"
+	return field == "items" || field == "needs" || field == "protect" || field == "link" || field == "drop"
 }
 
 // isExtension reports whether a key at the top of a file is only there to hold anchors.

@@ -1,8 +1,9 @@
 // Package plan is what a plan says: its fields and limits, its result schemas and its protected files.
-// Its subpackages decide what a plan does next (schedule), keep it (store) and carry it out (supervisor).
+// Its subpackage schedule decides what a plan does next.
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -46,41 +47,86 @@ const (
 type Spec struct {
 	Tasks []Task `json:"tasks,omitempty"`
 	Rules
-	PlanID         string `json:"planId,omitempty" trim:"yes" doc:"Add or replace tasks in this plan; alone, resume it."`
-	IdempotencyKey string `json:"idempotencyKey,omitempty" trim:"yes"`
+	PlanID         string   `json:"planId,omitempty" trim:"yes" doc:"Add or replace tasks in this plan; alone, resume it."`
+	IdempotencyKey string   `json:"idempotencyKey,omitempty" trim:"yes"`
+	Drop           []string `json:"drop,omitempty" trim:"yes" entries:"names" doc:"With planId: take these tasks' work out."`
 }
 
 // Rules hold for all the tasks of a plan.
 type Rules struct {
-	Workspace    string         `json:"workspace,omitempty" trim:"yes"`
-	Name         string         `json:"name,omitempty" trim:"yes"`
-	Model        string         `json:"model,omitempty" trim:"yes"`
-	Check        string         `json:"check,omitempty" trim:"yes" doc:"Shell command that must pass at the start and after every merge."`
-	Setup        string         `json:"setup,omitempty" trim:"yes" doc:"Replaces the checkout's dependencies, e.g. npm ci."`
-	Env          map[string]any `json:"env,omitempty"`
-	From         string         `json:"from,omitempty" trim:"yes" doc:"Default checkout."`
-	Link         []string       `json:"link,omitempty" trim:"yes" entries:"words"`
-	Protect      []string       `json:"protect,omitempty" trim:"yes" entries:"words" doc:"Globs no task may change."`
-	ChangesTests bool           `json:"changesTests,omitempty" doc:"Existing tests are meant to change."`
-	Repairs      *int           `json:"repairs,omitempty" max:"20" doc:"Default 2."`
-	MaxParallel  int            `json:"maxParallel,omitempty"`
-	MaxTokens    int64          `json:"maxTokens,omitempty"`
+	Workspace       string         `json:"workspace,omitempty" trim:"yes"`
+	Name            string         `json:"name,omitempty" trim:"yes"`
+	Model           string         `json:"model,omitempty" trim:"yes"`
+	Check           string         `json:"check,omitempty" trim:"yes" doc:"Shell command that must pass at the start and after every merge."`
+	Setup           string         `json:"setup,omitempty" trim:"yes" doc:"Replaces the checkout's dependencies, e.g. npm ci."`
+	Env             map[string]any `json:"env,omitempty"`
+	From            string         `json:"from,omitempty" trim:"yes" doc:"Default checkout."`
+	Link            []string       `json:"link,omitempty" trim:"yes" entries:"words"`
+	Protect         []string       `json:"protect,omitempty" trim:"yes" entries:"words" doc:"Globs no task may change."`
+	ChangesTests    bool           `json:"changesTests,omitempty" doc:"Existing tests are meant to change."`
+	Repairs         *int           `json:"repairs,omitempty" max:"20" doc:"Default 2."`
+	MaxParallel     int            `json:"maxParallel,omitempty"`
+	MaxTokens       int64          `json:"maxTokens,omitempty"`
+	MaxCost         float64        `json:"maxCost,omitempty" doc:"US dollars."`
+	FinalCheck      string         `json:"finalCheck,omitempty" trim:"yes" doc:"Must pass at the end; may fail at the start."`
+	Review          string         `json:"review,omitempty" trim:"yes" doc:"What a second agent must reject in each diff."`
+	ReasoningEffort string         `json:"reasoningEffort,omitempty" trim:"yes"`
+	Escalate        Escalation     `json:"escalate,omitzero" doc:"For one fresh attempt after a failure."`
 }
+
+// Amended returns the rules with those that an amendment may add or change.
+func (r Rules) Amended(given Rules) Rules {
+	r.Setup = cmp.Or(r.Setup, given.Setup)
+	r.FinalCheck = cmp.Or(given.FinalCheck, r.FinalCheck)
+	r.Review = cmp.Or(given.Review, r.Review)
+	r.ReasoningEffort = cmp.Or(given.ReasoningEffort, r.ReasoningEffort)
+	r.Escalate = cmp.Or(given.Escalate, r.Escalate)
+	return r
+}
+
+// Escalation is what a task's second attempt runs on. The zero value allows none.
+type Escalation struct {
+	Model           string `json:"model,omitempty" trim:"yes"`
+	ReasoningEffort string `json:"reasoningEffort,omitempty" trim:"yes"`
+}
+
+// IsSet reports whether there is to be a second attempt.
+func (e Escalation) IsSet() bool { return e != Escalation{} }
 
 // Task is one task of a Spec or, with Items, one for each of them.
 type Task struct {
-	Name         string         `json:"name,omitempty" trim:"yes"`
-	Instruction  string         `json:"instruction" required:"yes"`
-	Items        []string       `json:"items,omitempty" entries:"words" doc:"One task each; replaces {item}."`
-	Needs        []string       `json:"needs,omitempty" trim:"yes" entries:"names" doc:"Names; gets their code and answers."`
-	Check        string         `json:"check,omitempty" trim:"yes" doc:"Must pass in its folder; has $DSHMCP_ITEM."`
-	OutputSchema map[string]any `json:"outputSchema,omitempty"`
-	Worktree     *bool          `json:"worktree,omitempty" doc:"Default true in Git, unless read-only."`
-	ChangesTests bool           `json:"changesTests,omitempty"`
-	Model        string         `json:"model,omitempty" trim:"yes"`
-	Permissions  string         `json:"permissions,omitempty" enum:"read-only,workspace-write"`
-	DeadlineMs   int64          `json:"deadlineMs,omitempty"`
-	MaxTokens    int64          `json:"maxTokens,omitempty"`
+	Name            string         `json:"name,omitempty" trim:"yes"`
+	Instruction     string         `json:"instruction" required:"yes"`
+	Items           []string       `json:"items,omitempty" entries:"words" doc:"One task each; replaces {item}."`
+	Needs           []string       `json:"needs,omitempty" trim:"yes" entries:"names" doc:"Names; gets their code and answers."`
+	Check           string         `json:"check,omitempty" trim:"yes" doc:"Must pass in its folder; has $DSHMCP_ITEM."`
+	OutputSchema    map[string]any `json:"outputSchema,omitempty"`
+	Worktree        *bool          `json:"worktree,omitempty" doc:"Default true in Git, unless read-only."`
+	ChangesTests    bool           `json:"changesTests,omitempty"`
+	Model           string         `json:"model,omitempty" trim:"yes"`
+	Permissions     string         `json:"permissions,omitempty" enum:"read-only,workspace-write"`
+	DeadlineMs      int64          `json:"deadlineMs,omitempty"`
+	MaxTokens       int64          `json:"maxTokens,omitempty"`
+	ItemsCommand    string         `json:"itemsCommand,omitempty" trim:"yes" doc:"Prints the items: ITEM or ITEM<tab>DETAIL lines."`
+	Rounds          int            `json:"rounds,omitempty" max:"100" doc:"Rerun itemsCommand until empty, up to this often."`
+	ItemsFrom       string         `json:"itemsFrom,omitempty" trim:"yes" doc:"TASK.FIELD: a list in that task's result."`
+	Review          string         `json:"review,omitempty" trim:"yes"`
+	ReasoningEffort string         `json:"reasoningEffort,omitempty" trim:"yes"`
+	Escalate        Escalation     `json:"escalate,omitzero"`
+	Subject         string         `json:"subject,omitempty" trim:"yes" doc:"Of its commit."`
+}
+
+// FindsItems reports whether its items are known only once the plan runs.
+func (t Task) FindsItems() bool { return t.ItemsCommand != "" || t.ItemsFrom != "" }
+
+// Choice is the model and the effort of a task's first attempt, or of its second. Either may be empty.
+func (t Task) Choice(rules Rules, escalated bool) (model, effort string) {
+	model, effort = cmp.Or(t.Model, rules.Model), cmp.Or(t.ReasoningEffort, rules.ReasoningEffort)
+	if !escalated {
+		return model, effort
+	}
+	escalation := cmp.Or(t.Escalate, rules.Escalate)
+	return cmp.Or(escalation.Model, model), cmp.Or(escalation.ReasoningEffort, effort)
 }
 
 // InstructionFor is the instruction of the task that is made for an item.
@@ -104,6 +150,9 @@ func (r Rules) Variables() map[string]string {
 func (s Spec) Validate() error {
 	if len(s.Tasks) == 0 && s.PlanID == "" {
 		return errors.New("tasks is required and must not be empty")
+	}
+	if len(s.Drop) > 0 && s.PlanID == "" {
+		return errors.New("drop needs the planId of the plan that has those tasks")
 	}
 	if err := s.validateSize(); err != nil {
 		return err
@@ -133,13 +182,17 @@ func (s Spec) validateSize() error {
 	for _, task := range s.Tasks {
 		tasks += max(len(task.Items), 1)
 		needs += len(task.Needs)
-		bytes += len(task.Instruction) + len(task.Check) + len(task.Model)
+		bytes += len(task.Instruction) + len(task.Check) + len(task.Model) +
+			len(task.ItemsCommand) + len(task.Review) + len(task.Subject)
 		for _, item := range slices.Concat(task.Items, task.Needs) {
 			bytes += len(item)
 		}
 	}
 	if tasks > MaxTasks {
 		return fmt.Errorf("the plan has %d tasks once its items are spread, over the limit of %d", tasks, MaxTasks)
+	}
+	if len(s.Drop) > MaxTasks {
+		return fmt.Errorf("drop has %d names, over the limit of %d", len(s.Drop), MaxTasks)
 	}
 	if needs > maxNeeds {
 		return fmt.Errorf("the plan has %d needs, over the limit of %d; need a task with items by its name",
@@ -171,7 +224,8 @@ func (s Spec) validateSize() error {
 
 func (r Rules) validateRules() error {
 	return errors.Join(validateProtect(r.Protect), ValidateLinks(r.Link),
-		validateCommand("check", r.Check), validateCommand("setup", r.Setup), validateEnv(r.Env))
+		validateCommand("check", r.Check), validateCommand("setup", r.Setup), validateEnv(r.Env),
+		validateCommand("finalCheck", r.FinalCheck), validateText("review", r.Review))
 }
 
 func variableText(value any) (text string, isScalar bool) {
@@ -221,10 +275,14 @@ func (t Task) validate(good *validated) error {
 		return fmt.Errorf("name is %d bytes, over the limit of %d", len(t.Name), maxNameBytes)
 	case strings.ContainsFunc(t.Name, unicode.IsControl):
 		return errors.New("name holds a line break or a control character")
-	case len(t.Items) > 0 && strings.Contains(t.Check, itemPlaceholder):
+	case (len(t.Items) > 0 || t.FindsItems()) && strings.Contains(t.Check, itemPlaceholder):
 		return fmt.Errorf(`an item is never pasted into a command; in check, write "$%s" for {item}`, ItemVariable)
+	case t.Review != "" && t.Permissions == ReadOnly:
+		return errors.New("a review judges a diff, and a read-only task makes none")
+	case strings.ContainsFunc(t.Subject, unicode.IsControl) || len(t.Subject) > maxItemBytes:
+		return fmt.Errorf("subject must be one line, of at most %d bytes", maxItemBytes)
 	}
-	if err := t.validateItems(); err != nil {
+	if err := cmp.Or(t.validateItems(), t.validateSource(), validateText("review", t.Review)); err != nil {
 		return err
 	}
 	if !good.checks[t.Check] {
@@ -251,10 +309,13 @@ func (t Task) validate(good *validated) error {
 
 func (t Task) validateItems() error {
 	uses := strings.Count(t.Instruction, itemPlaceholder)
-	if t.Items != nil && len(t.Items) == 0 && uses > 0 {
+	if t.Items != nil && len(t.Items) == 0 && uses > 0 && !t.FindsItems() {
 		return errors.New("items is empty, so there is nothing to put in place of {item}")
 	}
 	longest := 0
+	if t.FindsItems() {
+		longest = maxItemBytes
+	}
 	for i, item := range t.Items {
 		switch {
 		case strings.TrimSpace(item) == "":

@@ -3,6 +3,7 @@ package reply
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"dshmcp/internal/checkout"
 )
@@ -12,8 +13,20 @@ type Applied struct {
 	Applied   []AppliedTask `json:"applied"`
 	Conflicts []Conflict    `json:"conflicts"`
 	Refused   []Refusal     `json:"refused"`
+	// Checking are the plans whose check has yet to end on the files that the apply would leave.
+	Checking []string `json:"checking,omitempty"`
+	// Syncing are the plans that have opened again, on the checkout as it is now.
+	Syncing []string `json:"syncing,omitempty"`
+	// Branch is set if one was asked for, and has the work of all that are Applied.
+	Branch *Branch `json:"branch,omitempty"`
 	// Each of Notes about one task starts with its id.
 	Notes []string `json:"notes"`
+}
+
+// Branch is one that an apply has made.
+type Branch struct {
+	Name    string `json:"name"`
+	Commits int    `json:"commits"`
 }
 
 // AppliedTask has no Files when the checkout needed nothing.
@@ -40,16 +53,20 @@ type Conflict struct {
 type Refusal struct {
 	SessionID string `json:"sessionId"`
 	Reason    string `json:"reason"`
+	// Cause is for a page, which words it without the remedy.
+	Cause error `json:"-"`
 }
 
 // NewApplied has empty lists.
-func NewApplied() Applied { return Applied{[]AppliedTask{}, []Conflict{}, []Refusal{}, []string{}} }
+func NewApplied() Applied {
+	return Applied{Applied: []AppliedTask{}, Conflicts: []Conflict{}, Refused: []Refusal{}, Notes: []string{}}
+}
 
 // Add files one task's result.
 func (a *Applied) Add(sessionID string, result checkout.Result, err error) {
 	switch {
 	case err != nil:
-		a.Refused = append(a.Refused, Refusal{Clip(sessionID, 100), err.Error()})
+		a.Refused = append(a.Refused, Refusal{Clip(sessionID, 100), err.Error(), err})
 	case len(result.Conflicts) > 0:
 		a.Conflicts = append(a.Conflicts, Conflict{SessionID: sessionID, Files: result.Conflicts})
 	default:
@@ -61,6 +78,17 @@ func (a *Applied) Add(sessionID string, result checkout.Result, err error) {
 	for _, note := range result.Notes {
 		a.Notes = append(a.Notes, sessionID+": "+note)
 	}
+}
+
+// Then adds what became of the plans that were being checked.
+func (a Applied) Then(next Applied) Applied {
+	isOfChecked := func(note string) bool {
+		return slices.ContainsFunc(a.Checking, func(planID string) bool { return strings.HasPrefix(note, planID) })
+	}
+	next.Notes = append(slices.DeleteFunc(a.Notes, isOfChecked), next.Notes...)
+	next.Applied, next.Conflicts = append(a.Applied, next.Applied...), append(a.Conflicts, next.Conflicts...)
+	next.Refused, next.Syncing = append(a.Refused, next.Refused...), append(a.Syncing, next.Syncing...)
+	return next
 }
 
 // Fit shortens the lists of files, then the texts, and only then the lists of tasks, the applied first.
@@ -113,7 +141,7 @@ func (a *Applied) cutFiles(most int) {
 func clipRefusals(refusals []Refusal, most int) []Refusal {
 	clipped := []Refusal{}
 	for _, refusal := range refusals {
-		clipped = append(clipped, Refusal{refusal.SessionID, Clip(refusal.Reason, most)})
+		clipped = append(clipped, Refusal{refusal.SessionID, Clip(refusal.Reason, most), refusal.Cause})
 	}
 	return clipped
 }
@@ -133,7 +161,7 @@ func NewDiscarded() Discarded { return Discarded{Discarded: []string{}, Refused:
 // Add files one task's result.
 func (d *Discarded) Add(sessionID string, err error) {
 	if err != nil {
-		d.Refused = append(d.Refused, Refusal{Clip(sessionID, 100), err.Error()})
+		d.Refused = append(d.Refused, Refusal{Clip(sessionID, 100), err.Error(), err})
 	} else {
 		d.Discarded = append(d.Discarded, sessionID)
 	}

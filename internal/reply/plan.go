@@ -3,6 +3,7 @@ package reply
 import (
 	"encoding/json"
 
+	"dshmcp/internal/dsh/prices"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/logtail"
 )
@@ -13,6 +14,9 @@ type PlanReceipt struct {
 	Status string `json:"status"`
 	// Count is the number of tasks that the call added.
 	Count int `json:"count"`
+	// AlsoDropped are the first of the tasks that a drop took along, because they need one that it named.
+	AlsoDropped []string `json:"alsoDropped,omitempty"`
+	MoreDropped int      `json:"moreDropped,omitempty"`
 	// Replayed means that the key was seen before, so this call added nothing new.
 	// CurrentStatus is then how the plan stands.
 	Replayed      bool            `json:"replayed,omitempty"`
@@ -32,8 +36,10 @@ type Plan struct {
 	// Problems are, until the plan ends, only those that are news.
 	Problems []Problem `json:"problems,omitempty"`
 	// MoreProblems counts the tasks that did not complete and are not listed; dsh_read has them all.
-	MoreProblems int  `json:"moreProblems,omitempty"`
-	Repeated     bool `json:"repeated,omitempty"`
+	MoreProblems int `json:"moreProblems,omitempty"`
+	// Causes group the tasks that have failed, the largest group first.
+	Causes   []Cause `json:"causes,omitempty"`
+	Repeated bool    `json:"repeated,omitempty"`
 
 	// Checking are the checks and set-up commands that are running.
 	Checking []RunningCheck `json:"checking,omitempty"`
@@ -43,11 +49,19 @@ type Plan struct {
 	// MoreTestsChanged counts those that are not listed; dsh_read has them all.
 	MoreTestsChanged int `json:"moreTestsChanged,omitempty"`
 	// Artifacts and Unchanged are the first few, and the counts after them are of the rest.
-	Artifacts     []Artifacts     `json:"artifacts,omitempty"`
-	MoreArtifacts int             `json:"moreArtifacts,omitempty"`
-	Unchanged     []Unchanged     `json:"unchanged,omitempty"`
-	MoreUnchanged int             `json:"moreUnchanged,omitempty"`
-	Check         *PlanCheck      `json:"check,omitempty"`
+	Artifacts     []Artifacts `json:"artifacts,omitempty"`
+	MoreArtifacts int         `json:"moreArtifacts,omitempty"`
+	Unchanged     []Unchanged `json:"unchanged,omitempty"`
+	MoreUnchanged int         `json:"moreUnchanged,omitempty"`
+	Check         *PlanCheck  `json:"check,omitempty"`
+	FinalCheck    *Verdict    `json:"finalCheck,omitempty"`
+	// ApplyCheck is how the check ended on the files that the last apply would have left.
+	ApplyCheck *Verdict `json:"applyCheck,omitempty"`
+	// NotRebuilt is why a drop or a sync was given up. The head is then as it was.
+	NotRebuilt *Verdict `json:"notRebuilt,omitempty"`
+	// Found has the entries whose items ran out in a way that the caller may not expect.
+	Found         []Found         `json:"found,omitempty"`
+	Cost          *prices.Cost    `json:"cost,omitempty"`
 	Changes       *Changes        `json:"changes,omitempty"`
 	Usage         *logtail.Tokens `json:"usage,omitempty"`
 	SubagentUsage logtail.Tokens  `json:"subagentUsage,omitzero"`
@@ -63,6 +77,25 @@ type PlanCheck struct {
 	// Flaky counts the failures of any of the plan's checks that passed when they were repeated.
 	Flaky int    `json:"flaky,omitempty"`
 	Tail  string `json:"tail,omitempty"`
+}
+
+// Verdict is how a command ended.
+type Verdict struct {
+	Passed bool   `json:"passed"`
+	Reason string `json:"reason,omitempty"`
+	Tail   string `json:"tail,omitempty"`
+}
+
+// Cause is why some tasks failed.
+type Cause struct {
+	Reason string `json:"reason"`
+	Count  int    `json:"count"`
+}
+
+// Found says what became of an entry's search for items.
+type Found struct {
+	Name string `json:"name"`
+	Note string `json:"note"`
 }
 
 // RunningCheck is a command of a plan's that has not ended.
@@ -121,6 +154,17 @@ type PlanRow struct {
 	Result       json.RawMessage `json:"result,omitempty"`
 	TestsChanged []string        `json:"testsChanged,omitempty"`
 	Artifacts    *Artifacts      `json:"artifacts,omitempty"`
+	// Files are the first that it has changed, and MoreFiles counts the rest.
+	Files     []string `json:"files"`
+	MoreFiles int      `json:"moreFiles,omitempty"`
+	// Review is the last verdict on it.
+	Review *schedule.Reviewed `json:"review,omitempty"`
+	// Escalated is set for a second attempt. Earlier is why the attempt before this one failed.
+	Escalated bool   `json:"escalated,omitempty"`
+	Earlier   string `json:"earlier,omitempty"`
+	// Usage and Cost cover its subagents, its reviews and that earlier attempt.
+	Usage logtail.Tokens `json:"usage"`
+	Cost  *prices.Cost   `json:"cost,omitempty"`
 }
 
 // ClipStart is Clip for a text whose end matters.

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"errors"
+	"time"
 
 	"dshmcp/actors/command"
 	"dshmcp/actors/news"
@@ -40,6 +41,15 @@ func (s *Service) Cancel(ctx context.Context, c Cancellation) (Cancelled, error)
 		return Cancelled{SessionID: record.ID, Accepted: true}, err
 	}
 	return control(ctx, s, c.SessionID, func(ctx context.Context, sessionID string) (Cancelled, error) {
+		// A plan's task may be queued or in a check, with no turn to stop. If DSH is away, the supervisor stops it later.
+		isInPlan, err := s.store.Plans().CancelTask(ctx, sessionID, time.Now().UnixMilli())
+		if err != nil {
+			return Cancelled{}, err
+		}
+		if isInPlan {
+			_, _ = s.actors.Cancel(ctx, command.Cancel{SessionID: sessionID, ClearQueue: true})
+			return Cancelled{SessionID: sessionID, Accepted: true}, s.Summoner.Summon(ctx)
+		}
 		left, err := s.actors.Cancel(ctx, command.Cancel{
 			SessionID: sessionID, ClearQueue: c.ClearQueue, OnlyRequest: c.OnlyRequest,
 		})

@@ -69,7 +69,7 @@ func (s *Service) Delegate(ctx context.Context, caller string, d Delegation) (re
 	if err != nil {
 		return reply.Receipt{}, err
 	}
-	sent, err = s.send(send)
+	sent, err = s.send(ctx, send)
 	if err != nil {
 		return reply.Receipt{}, err
 	}

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"os"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	"dshmcp/internal/checkout"
 	"dshmcp/internal/dsh/bridge"
 	"dshmcp/internal/reply"
+	"dshmcp/internal/service/planning"
 	"dshmcp/persistence"
 )
 
@@ -29,7 +31,7 @@ type Prompt struct {
 func (s *Service) Send(ctx context.Context, p Prompt) (reply.Receipt, error) {
 	ended := s.actors.Announce(p.Caller, true)
 	defer ended(p.Task.SessionID)
-	sent, err := s.send(command.Send{
+	sent, err := s.send(ctx, command.Send{
 		Caller: p.Caller, Task: p.Task, Key: p.Key, Fingerprint: command.Digest(p.Identity),
 		Mode: p.Mode, Text: p.Text, Images: p.Images,
 	})
@@ -39,10 +41,21 @@ func (s *Service) Send(ctx context.Context, p Prompt) (reply.Receipt, error) {
 	return s.receipt(ctx, p.Caller, sent), nil
 }
 
-// send adds the time zone. Without TZ the plugin takes DSH's, which is this machine's.
-func (s *Service) send(send command.Send) (command.Sent, error) {
+// send goes through the task's plan, if it has one.
+func (s *Service) send(ctx context.Context, send command.Send) (command.Sent, error) {
+	var notes []string
+	if send.Task.SessionID != "" {
+		sent, err := s.Planner.Request(ctx, send)
+		if !errors.Is(err, planning.ErrNotInPlan) {
+			return sent, err
+		}
+		notes = sent.Notes
+	}
+	// Without TZ the plugin takes DSH's, which is this machine's.
 	send.TimeZone = strings.TrimPrefix(os.Getenv("TZ"), ":")
-	return s.actors.Send(send)
+	sent, err := s.actors.Send(send)
+	sent.Notes = append(sent.Notes, notes...)
+	return sent, err
 }
 
 // WasSent reports whether DSH already has the prompt with this Key.

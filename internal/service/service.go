@@ -67,7 +67,7 @@ func New(cfg *config.Config, log *zap.Logger) *Service {
 	s.git.WorktreeRoot, s.git.AskSandbox = cfg.WorktreeRoot, s.actors.AskSandbox
 
 	s.Lister = listing.New(s.store, s.actors, s.git, log)
-	s.Changes = changes.New(s.store, s.actors, s.git, log)
+	s.Changes = changes.New(s.store, s.actors, s.git, s.Summoner, log)
 	s.Models = models.NewPicker(s.actors.Plugin(), s.store)
 	s.Planner = &planning.Planner{Parts: planning.Parts{
 		Config: cfg, Store: s.store.Plans(), Actors: s.actors, Git: s.git, Models: s.Models, Starter: s.starter,

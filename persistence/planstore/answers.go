@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"dshmcp/internal/plan/schedule"
-	"dshmcp/logtail"
 	"dshmcp/persistence/internal/database"
 )
 
@@ -68,41 +67,22 @@ func (s *Store) EachRow(ctx context.Context, planID string, visit func(Row)) err
 }
 
 // Results returns the completed tasks' results, unless they take more than room bytes. count is their number.
+// Those that other tasks have their items from are only counted, since the plan has acted on them.
 func (s *Store) Results(ctx context.Context, planID string, room int) (rows []Row, count int, err error) {
 	const completed = ` FROM plan_tasks JOIN plan_answers USING (plan_id, position)
-		WHERE plan_id = ? AND status = 'completed' AND result != ''`
+		WHERE plan_id = ?1 AND status = 'completed' AND result != ''`
+	const sources = `(SELECT state ->> 'source' FROM plan_groups WHERE plan_id = ?1 AND state ->> 'source' IS NOT NULL)`
+	const isSource = `(state ->> 'name' IN ` + sources + ` OR state ->> 'family' IN ` + sources + `)`
 	type size struct{ count, bytes int }
 	columns := func(s *size) []any { return []any{&s.count, &s.bytes} }
 	sizes, err := database.Query(ctx, s.db, columns,
-		`SELECT count(*), coalesce(sum(octet_length(result)), 0)`+completed, planID)
+		`SELECT count(*), coalesce(sum(octet_length(result)) FILTER (WHERE NOT `+isSource+`), 0)`+completed, planID)
 	if err != nil {
 		return nil, 0, err
 	}
 	if sizes[0].count > 0 && sizes[0].bytes <= room {
 		rows, err = database.Query(ctx, s.db, (*Row).columns,
-			`SELECT state, '', result`+completed+` ORDER BY position`, planID)
+			`SELECT state, '', result`+completed+` AND NOT `+isSource+` ORDER BY position`, planID)
 	}
 	return rows, sizes[0].count, err
-}
-
-// Usage is what some tasks have used: their own sessions, and their subagents.
-type Usage struct {
-	Own       logtail.Tokens `json:"own"`
-	Subagents logtail.Tokens `json:"subagents,omitzero"`
-}
-
-// SaveUsage records all that a task has used so far.
-func (s *Store) SaveUsage(ctx context.Context, planID string, position int, usage Usage) error {
-	return s.db.Exec(ctx, database.Unsynced, `INSERT INTO plan_answers (plan_id, position, usage)
-		VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET usage = ?3`, planID, position, database.JSON(&usage))
-}
-
-// Usage sums a plan's tasks, replaced ones too.
-func (s *Store) Usage(ctx context.Context, planID string) (total Usage, err error) {
-	columns := func(usage *Usage) []any { return []any{database.JSON(usage)} }
-	add := func(usage Usage) {
-		total.Own, total.Subagents = total.Own.Plus(usage.Own), total.Subagents.Plus(usage.Subagents)
-	}
-	err = database.Each(ctx, s.db, columns, add, `SELECT usage FROM plan_answers WHERE plan_id = ?`, planID)
-	return total, err
 }

@@ -7,7 +7,7 @@ import (
 	"dshmcp/persistence/internal/database"
 )
 
-// HasPassed reports whether the plan's check has ever passed on a tree.
+// HasPassed reports whether the plan's check has ever passed on a tree, which Terms.PassKey names.
 // A failure is not kept: it is a fact about one attempt.
 func (s *Store) HasPassed(ctx context.Context, planID, tree string) (bool, error) {
 	found, err := database.Query(ctx, s.db, database.One[int],
@@ -43,8 +43,9 @@ func (s *Store) CheckCounts(ctx context.Context, planID string) (CheckCounts, er
 	return found[0], err
 }
 
-// TestsChanged returns the completed tasks whose work does not pass the tests as they were before it.
+// TestsChanged returns the tasks whose finished work does not pass the tests as they were before it.
 func (s *Store) TestsChanged(ctx context.Context, planID string) ([]schedule.Task, error) {
 	return database.Query(ctx, s.db, taskColumns, `SELECT state FROM plan_tasks
-		WHERE plan_id = ? AND status = 'completed' AND state ->> 'testsChanged' IS NOT NULL ORDER BY position`, planID)
+		WHERE plan_id = ? AND state ->> 'testsChanged' IS NOT NULL
+		AND (status = 'completed' OR state ->> 'landed' IS NOT NULL) ORDER BY position`, planID)
 }

@@ -11,18 +11,21 @@ import (
 type Place struct {
 	PlanID, Name string
 	Status       schedule.Status
+	// Reviews is set for the session of a reviewer of that task. It has no Status.
+	Reviews bool
 }
 
-// Places returns the place of every plan's task that has started, by session id.
+// Places returns the place of every session that a plan has made, by its id.
 func (s *Store) Places(ctx context.Context) (map[string]Place, error) {
 	type row struct {
 		sessionID string
 		Place
 	}
-	columns := func(r *row) []any { return []any{&r.sessionID, &r.PlanID, &r.Name, &r.Status} }
+	columns := func(r *row) []any { return []any{&r.sessionID, &r.PlanID, &r.Name, &r.Status, &r.Reviews} }
 	places := map[string]Place{}
 	return places, database.Each(ctx, s.db, columns, func(r row) { places[r.sessionID] = r.Place },
-		`SELECT session_id, plan_id, state ->> 'name', status FROM plan_tasks WHERE session_id != ''`)
+		`SELECT plan_sessions.session_id, plan_id, state ->> 'name', iif(reviews, '', status), reviews
+		FROM plan_sessions JOIN plan_tasks USING (plan_id, position)`)
 }
 
 // TasksAtWork returns the tasks that are running, being checked or being merged.
@@ -40,7 +43,7 @@ func (s *Store) CompletedNames(ctx context.Context, planID string, known []int) 
 	columns := func(r *row) []any { return []any{&r.position, &r.name} }
 	names := map[int]string{}
 	return names, database.Each(ctx, s.db, columns, func(r row) { names[r.position] = r.name },
-		`SELECT position, state ->> 'name' FROM plan_tasks WHERE plan_id = ? AND status = 'completed'
+		`SELECT position, state ->> 'name' FROM plan_tasks WHERE plan_id = ? AND status = 'completed' AND NOT replaced
 		AND position NOT IN (SELECT value FROM json_each(?) WHERE value IS NOT NULL)`,
 		planID, database.JSON(&known))
 }

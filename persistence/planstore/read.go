@@ -57,6 +57,12 @@ func (s *Store) Submitted(ctx context.Context, planID string, group int) (plan.T
 	return found[0], err
 }
 
+// AllSubmitted is Submitted for each group, in order.
+func (s *Store) AllSubmitted(ctx context.Context, planID string) ([]plan.Task, error) {
+	columns := func(task *plan.Task) []any { return []any{database.JSON(task)} }
+	return database.Query(ctx, s.db, columns, `SELECT task FROM plan_groups WHERE plan_id = ? ORDER BY position`, planID)
+}
+
 func missing(err error) error {
 	if err == nil {
 		return ErrNoPlan
@@ -85,19 +91,35 @@ func (s *Store) Problems(ctx context.Context, planID string, limit int) ([]sched
 		ORDER BY status != 'failed', session_id = '', position LIMIT ?`, planID, limit)
 }
 
-// OwnerOf returns the plan that a session is a task of, and how it stands there. Both are empty for any other.
-func (s *Store) OwnerOf(ctx context.Context, sessionID string) (planID string, status schedule.Status, err error) {
+// Failures returns the tasks that have failed.
+func (s *Store) Failures(ctx context.Context, planID string) ([]schedule.Task, error) {
+	return database.Query(ctx, s.db, taskColumns,
+		`SELECT state FROM plan_tasks WHERE plan_id = ? AND status = 'failed' AND NOT replaced ORDER BY position`, planID)
+}
+
+// OwnerOf returns the plan that a session is a task of, and that task. planID is empty for any other session.
+func (s *Store) OwnerOf(ctx context.Context, sessionID string) (planID string, task schedule.Task, err error) {
 	type owner struct {
 		planID string
-		status schedule.Status
+		task   schedule.Task
 	}
-	columns := func(o *owner) []any { return []any{&o.planID, &o.status} }
-	found, err := database.Query(ctx, s.db, columns,
-		`SELECT plan_id, status FROM plan_tasks WHERE session_id != '' AND session_id = ?`, sessionID)
+	columns := func(o *owner) []any { return []any{&o.planID, database.JSON(&o.task)} }
+	found, err := database.Query(ctx, s.db, columns, `SELECT plan_id, state FROM plan_tasks
+		WHERE (plan_id, position) = (SELECT plan_id, position FROM plan_sessions WHERE session_id = ? AND NOT reviews)`, sessionID)
 	if len(found) == 0 {
-		return "", "", err
+		return "", task, err
 	}
-	return found[0].planID, found[0].status, err
+	return found[0].planID, found[0].task, err
+}
+
+// Task returns one of a plan's tasks.
+func (s *Store) Task(ctx context.Context, planID string, position int) (schedule.Task, error) {
+	found, err := database.Query(ctx, s.db, taskColumns,
+		`SELECT state FROM plan_tasks WHERE plan_id = ? AND position = ?`, planID, position)
+	if len(found) == 0 {
+		return schedule.Task{}, missing(err)
+	}
+	return found[0], err
 }
 
 // Verdict is how a task stands in its plan, and why.
@@ -107,11 +129,13 @@ type Verdict struct {
 }
 
 // VerdictOn is for a session that a plan has made. Until the plan has stored it as a task's, it is running.
+// A reviewer's has none.
 func (s *Store) VerdictOn(ctx context.Context, planID, sessionID string) (Verdict, error) {
 	columns := func(v *Verdict) []any { return []any{&v.Status, &v.Reason} }
 	found, err := database.Query(ctx, s.db, columns, `SELECT status, coalesce(state ->> '$.fault.reason', '')
 			FROM plan_tasks WHERE session_id != '' AND session_id = ?2
-		UNION ALL SELECT 'running', '' FROM plans WHERE plan_id = ?1 AND NOT `+IsOver+` LIMIT 1`, planID, sessionID)
+		UNION ALL SELECT 'running', '' FROM plans WHERE plan_id = ?1 AND NOT `+IsOver+`
+			AND NOT EXISTS (SELECT 1 FROM plan_sessions WHERE session_id = ?2 AND reviews) LIMIT 1`, planID, sessionID)
 	if len(found) == 0 {
 		return Verdict{}, err
 	}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"path/filepath"
 
+	"dshmcp/internal/dsh/prices"
 	"dshmcp/internal/plan"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/persistence/internal/database"
@@ -61,6 +62,18 @@ type Terms struct {
 	TimeZone       string `json:"timeZone,omitempty"`
 	// Toolchain has the submitter's variables that choose its tools, such as PATH and VIRTUAL_ENV.
 	Toolchain map[string]string `json:"toolchain,omitempty"`
+	// Prices are those of the last submitter's settings.
+	Prices prices.Table `json:"prices,omitempty"`
+	// Branch is the one that the checkout was on.
+	Branch string `json:"branch,omitempty"`
+}
+
+// PassKey is what a pass on a tree is remembered under. A plan that has no check is judged by its finalCheck.
+func (t Terms) PassKey(tree string) string {
+	if t.Check == "" {
+		return tree + " " + t.FinalCheck
+	}
+	return tree
 }
 
 // Record is a plan without its tasks.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"dshmcp/internal/dsh/prices"
 	"dshmcp/internal/plan"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/persistence/internal/database"
@@ -18,6 +19,8 @@ type Submission struct {
 	Spec   plan.Spec
 	// New is the plan to make. It is nil for an amendment of Spec.PlanID.
 	New *Record
+	// Prices are the submitter's own.
+	Prices prices.Table
 	// Fingerprint is what a repeat under Spec.IdempotencyKey must share with the first.
 	Fingerprint string
 	Now         int64
@@ -41,7 +44,7 @@ func (s *Store) Submit(ctx context.Context, submission Submission) (accepted Acc
 		if err != nil {
 			return err
 		}
-		return follow(tx, accepted.PlanID, submission.Caller, accepted.Replayed)
+		return follow(tx, accepted.PlanID, submission.Caller, allNews)
 	})
 	if err == nil {
 		s.Orders.Ring()
@@ -50,11 +53,16 @@ func (s *Store) Submit(ctx context.Context, submission Submission) (accepted Acc
 	return accepted, plainError(err)
 }
 
-// follow gives a caller a cursor on a plan. Unless fromStart, the plan's news so far is not told.
-func follow(tx *sql.Tx, planID, caller string, fromStart bool) error {
+// These say where a new cursor on a plan starts.
+const (
+	allNews  = `0`
+	pastNews = `coalesce(header ->> 'news', 0)`
+)
+
+// follow gives a caller a cursor on a plan, unless it has one.
+func follow(tx *sql.Tx, planID, caller, start string) error {
 	_, err := tx.Exec(`INSERT OR IGNORE INTO news_cursors (subject, caller, position)
-		SELECT plan_id, ?2, iif(?3, 0, max(coalesce(header ->> 'news', 0) - (`+IsOver+`), 0))
-		FROM plans WHERE plan_id = ?1`, planID, caller, fromStart)
+		SELECT plan_id, ?2, `+start+` FROM plans WHERE plan_id = ?1`, planID, caller)
 	return err
 }
 
@@ -96,25 +104,25 @@ func (s Submission) apply(tx *sql.Tx) (Accepted, error) {
 	if err := held.refresh(tx); err != nil {
 		return Accepted{}, err
 	}
+	if err := follow(tx, held.ID, s.Caller, pastNews); err != nil {
+		return Accepted{}, err
+	}
 	first := len(held.Plan.Groups)
 	amended, err := held.Plan.Amend(s.Spec, s.Now)
 	if err != nil {
 		return Accepted{}, refusal{err}
 	}
-	err = errors.Join(s.addSetup(tx, held), s.saveGroups(tx, held, first), held.save(tx))
+	err = errors.Join(s.amendTerms(tx, held), s.saveGroups(tx, held, first), held.save(tx))
 	if key := s.Spec.IdempotencyKey; key != "" && err == nil {
 		_, err = tx.Exec(`INSERT INTO plan_keys VALUES (?, ?, ?, ?)`, key, held.ID, s.Fingerprint, amended.Count)
 	}
 	return Accepted{PlanID: held.ID, Amended: amended}, err
 }
 
-// addSetup gives a plan that has no setup the one of an amendment.
-func (s Submission) addSetup(tx *sql.Tx, held *Held) error {
-	if s.Spec.Setup == "" || held.Terms.Setup != "" {
-		return nil
-	}
-	held.Terms.Setup = s.Spec.Setup
-	_, err := tx.Exec(`UPDATE plans SET terms = ? WHERE plan_id = ?`, database.JSON(&held.Terms), held.ID)
+func (s Submission) amendTerms(tx *sql.Tx, held *Held) error {
+	terms := &held.Terms
+	terms.Rules, terms.Prices = terms.Amended(s.Spec.Rules), s.Prices
+	_, err := tx.Exec(`UPDATE plans SET terms = ? WHERE plan_id = ?`, database.JSON(terms), held.ID)
 	return err
 }
 
@@ -134,13 +142,48 @@ func (s Submission) saveGroups(tx *sql.Tx, held *Held, first int) error {
 	return nil
 }
 
+// order makes a client's change to a plan, and tells the supervisor. A caller, if one is given, will be told its news.
+func (s *Store) order(ctx context.Context, planID, caller string, change func(*schedule.Plan) error) error {
+	held := Hold(planID)
+	defer s.Orders.Ring()
+	return s.write(ctx, held, database.Synced, func(tx *sql.Tx) (changed bool, err error) {
+		if caller != "" {
+			if err := follow(tx, planID, caller, pastNews); err != nil {
+				return false, err
+			}
+		}
+		if err := change(held.Plan); err != nil {
+			return false, refusal{err}
+		}
+		return true, nil
+	})
+}
+
 // Cancel ends every task of a plan that has not ended.
 func (s *Store) Cancel(ctx context.Context, planID string, now int64) error {
-	err := s.Update(ctx, Hold(planID), database.Synced, func(p *schedule.Plan) { p.Cancel(now) })
-	if err == nil {
-		s.Orders.Ring()
-	}
-	return err
+	return s.order(ctx, planID, "", func(p *schedule.Plan) error {
+		p.Cancel(now)
+		return nil
+	})
+}
+
+// Sync opens a plan again on another start.
+func (s *Store) Sync(ctx context.Context, planID, caller string, onto schedule.Rebuilding, now int64) error {
+	return s.order(ctx, planID, caller, func(p *schedule.Plan) error { return p.Sync(onto, now) })
+}
+
+// CheckJoined asks for the plan's check on a commit. With a caller, its verdict will be news.
+func (s *Store) CheckJoined(ctx context.Context, planID, caller string, joining schedule.Joining, now int64) error {
+	joining.Awaited = caller != ""
+	return s.order(ctx, planID, caller, func(p *schedule.Plan) error {
+		p.CheckJoined(joining, now)
+		return nil
+	})
+}
+
+// ForgetJoined drops that check's verdict.
+func (s *Store) ForgetJoined(ctx context.Context, planID string) error {
+	return s.Update(ctx, Hold(planID), database.Unsynced, (*schedule.Plan).ForgetJoined)
 }
 
 // MarkDiscarded closes a plan to amendments, unless it has changed since it was read.

@@ -15,8 +15,8 @@ import (
 	"dshmcp/actors/command"
 	"dshmcp/actors/plans"
 	"dshmcp/internal/dsh/bridge"
+	"dshmcp/internal/dsh/prices"
 	"dshmcp/internal/plan"
-	"dshmcp/internal/plan/schedule"
 	"dshmcp/logtail"
 	"dshmcp/persistence"
 )
@@ -36,7 +36,9 @@ type Tasks interface {
 
 // Models finds a model by name or, with none, the saved preference.
 type Models interface {
-	ForNewTask(ctx context.Context, model string) (*logtail.Route, error)
+	ForNewTask(ctx context.Context, model, effort string) (*logtail.Route, error)
+	// CheckPriced refuses a model that has no price. A nil route stands for DSH's default.
+	CheckPriced(ctx context.Context, route *logtail.Route, own prices.Table) error
 }
 
 // Starter starts DSH if it may, and says why there is none if it may not.
@@ -67,17 +69,10 @@ func IsHostFault(err error) bool {
 		slices.ContainsFunc(hostRefusals, refusedWith)
 }
 
-// FailedProbe is the error of a call that carries nothing of any task, so no task can have caused it.
-type FailedProbe struct{ error }
-
-func (p FailedProbe) Unwrap() error { return p.error }
-
 // Probe asks DSH for something that costs nothing.
 func (s *Sessions) Probe(ctx context.Context) error {
-	if _, err := s.CountDelegated(ctx); err != nil {
-		return FailedProbe{err}
-	}
-	return nil
+	_, err := s.CountDelegated(ctx)
+	return err
 }
 
 // CountDelegated counts the tasks of no plan that are at work.
@@ -89,7 +84,7 @@ func (s *Sessions) CountDelegated(ctx context.Context) (int, error) {
 func SettingOf(a assignment) bridge.Setting {
 	env, _ := a.Terms.SplitVariables()
 	setting := bridge.Setting{PlanID: a.PlanID, Scratch: a.PlanID, Env: env, Toolchain: a.Terms.Toolchain}
-	if a.Position != schedule.OfPlan {
+	if a.IsOfTask() {
 		setting.Frozen = a.Task.Frozen
 		setting.Scratch = path.Join(a.PlanID, strconv.Itoa(a.Position))
 		setting.Env[plan.ItemVariable] = a.Task.Item

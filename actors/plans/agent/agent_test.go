@@ -14,7 +14,7 @@ import (
 
 func TestWaitingForAnAnswerIsNotSilence(t *testing.T) {
 	var last schedule.Progressed
-	f := &following{progress: func(progress schedule.Progressed) { last = progress }}
+	f := &following{round: &round{progress: func(progress schedule.Progressed) { last = progress }}}
 	start := time.Unix(1_000_000, 0)
 	for _, step := range []struct {
 		minute, seq int64
@@ -38,7 +38,7 @@ func TestWaitingForAnAnswerIsNotSilence(t *testing.T) {
 
 func TestASessionThatDSHWillNotLoadFallsSilent(t *testing.T) {
 	var last schedule.Progressed
-	f := &following{progress: func(progress schedule.Progressed) { last = progress }}
+	f := &following{round: &round{progress: func(progress schedule.Progressed) { last = progress }}}
 	start := time.Unix(1_000_000, 0)
 	unloaded := actors.Request{View: status.View{Status: status.Unknown, HostDown: true}}
 	for _, waited := range []time.Duration{0, silenceLimit - time.Second, silenceLimit} {
@@ -49,23 +49,24 @@ func TestASessionThatDSHWillNotLoadFallsSilent(t *testing.T) {
 	}
 }
 
-func TestARoundGetsWhatIsLeftOfTheBudgets(t *testing.T) {
-	task := schedule.Task{Tokens: 300, StartedAt: time.Now().Add(-time.Hour).UnixMilli()}
+func TestARoundGetsWhatIsLeftOfItsBudgets(t *testing.T) {
+	var a assignment
+	a.Task = schedule.Task{Spend: schedule.Spend{Tokens: 700}, TokensBefore: 100, StartedAt: time.Now().UnixMilli() - 5000}
+	a.MaxTokens, a.Tokens = 9000, 4000
 	for _, c := range []struct {
-		given          plan.Task
-		planLeft, want int64
-		spent          bool
+		task   plan.Task
+		tokens int64
+		spent  string
 	}{
-		{given: plan.Task{MaxTokens: 1000}, want: 700},
-		{given: plan.Task{MaxTokens: 1000}, planLeft: 50, want: 50},
-		{planLeft: 50, want: 50},
-		{given: plan.Task{MaxTokens: 300}, spent: true},
-		{given: plan.Task{DeadlineMs: time.Minute.Milliseconds()}, spent: true},
+		{plan.Task{}, 0, ""},
+		{plan.Task{MaxTokens: 1000}, 400, ""},
+		{plan.Task{MaxTokens: 600}, 0, "its maxTokens is spent"},
+		{plan.Task{DeadlineMs: 5000}, 0, "its deadline has passed"},
 	} {
-		var round command.Delegation
-		spent := applyBudgets(&round, assignment{Task: task, TokensLeft: c.planLeft}, c.given)
-		if (spent != "") != c.spent || !c.spent && round.MaxTokens != c.want {
-			t.Errorf("%+v with %d left gave %d tokens and %q", c.given, c.planLeft, round.MaxTokens, spent)
+		var terms command.Delegation
+		spent := (&round{a: a, task: c.task}).applyBudgets(&terms)
+		if spent != c.spent || terms.MaxTokens != c.tokens || terms.PlanBudget.MaxTokens-terms.PlanBudget.Tokens != 5000 {
+			t.Errorf("%+v gave %q and %+v", c.task, spent, terms)
 		}
 	}
 }

@@ -9,6 +9,8 @@ import (
 
 	"dshmcp/actors"
 	"dshmcp/actors/status"
+	"dshmcp/internal/checkout"
+	"dshmcp/internal/dsh/bridge"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/internal/reply"
 	"dshmcp/logtail"
@@ -44,36 +46,54 @@ var (
 const noAnswer = "a reply had neither an answer nor a tool call"
 
 // conclude stores what a round has left, and turns its outcome into an event.
-func (s *Sessions) conclude(
-	ctx context.Context, a assignment, snapshot *actors.Snapshot, request actors.Request,
-	progress func(schedule.Progressed),
-) (schedule.Event, error) {
+func (r *round) conclude(ctx context.Context, snapshot *actors.Snapshot, request actors.Request) (schedule.Event, error) {
 	view := lastWord(request.View)
-	if err := s.saveUsage(ctx, a, snapshot); err != nil {
+	if err := r.saveUsage(ctx, snapshot); err != nil {
 		return nil, err
 	}
 	if view.Text != "" {
 		answer := planstore.Answer{Output: reply.Clip(view.Text, maxOutputBytes)}
-		if err := s.Store.Plans().SaveAnswer(ctx, a.PlanID, a.Task.Position, answer); err != nil {
+		if err := r.Store.Plans().SaveAnswer(ctx, r.a.PlanID, r.a.Position, answer); err != nil {
 			return nil, err
 		}
 	}
-	gaveUp, err := s.Tasks.Plugin().GaveUp(ctx, snapshot.Task.SessionID)
+	gaveUp, err := r.Tasks.Plugin().GaveUp(ctx, r.sessionID, request.Record.ID)
 	if err != nil {
 		return nil, err
 	}
 	if view.Status == status.Completed && gaveUp == "" && !view.Unanswered {
-		return schedule.Quiet{Tokens: tokensOf(snapshot), Presented: presentedIn(snapshot), Blocker: blockerOf(snapshot)}, nil
+		quiet := schedule.Quiet{Spend: r.spendOf(snapshot), Presented: presentedIn(snapshot), Blocker: blockerOf(snapshot)}
+		if !r.a.Group.Worktree && !r.a.Group.ReadOnly {
+			quiet.Files = changedIn(snapshot)
+		}
+		return quiet, nil
 	}
-	progress(schedule.Progressed{SessionID: snapshot.Task.SessionID, Tokens: tokensOf(snapshot)})
-	switch {
-	case gaveUp != "":
-		return schedule.Broke{Fault: schedule.Fault{Reason: "it gave up: " + reply.Clip(gaveUp, 4*reasonBytes)}}, nil
-	case view.Status == status.Interrupted:
-		heard, err := reachedModel(snapshot.Task.LogPath, request.Record.ID)
-		return schedule.CutOff{Unheard: !heard}, err
+	r.progress(r.progressOf(snapshot))
+	if gaveUp != "" {
+		return schedule.Broke{Fault: schedule.Fault{Reason: "it gave up: " + reply.Clip(gaveUp, 4*reasonBytes)}, GaveUp: true}, nil
 	}
-	return eventOf(view), nil
+	return r.eventOf(snapshot, view)
+}
+
+// eventOf is for a round that did not complete. If DSH cut it off, it says which prompts have to be sent again.
+func (r *round) eventOf(snapshot *actors.Snapshot, view status.View) (schedule.Event, error) {
+	// DSH empties its queues when it shuts down.
+	wasUnqueued := view.Status == status.Cancelled && view.Turn == 0 && view.TerminationReason != "deadline"
+	if view.Status != status.Interrupted && !wasUnqueued {
+		return eventOf(view), nil
+	}
+	heard, err := promptsHeard(snapshot.Task.LogPath)
+	var cut schedule.CutOff
+	for i, prompt := range slices.Backward(r.sent) {
+		if heard[prompt.ID] {
+			break
+		}
+		cut.Unheard = i == 0
+		if i > 0 || r.a.Task.Cause == schedule.Request {
+			cut.UnheardRequests++
+		}
+	}
+	return cut, err
 }
 
 // eventOf blames the agent last.
@@ -82,8 +102,8 @@ func eventOf(view status.View) schedule.Event {
 	switch {
 	case view.Status == status.Completed:
 		return schedule.Slipped{Reason: noAnswer}
-	case view.Status == status.Cancelled && view.Turn == 0 && view.TerminationReason != "deadline":
-		return schedule.CutOff{Unheard: true} // DSH empties its queues when it shuts down
+	case view.TerminationReason == bridge.OverPlanBudget:
+		return schedule.OutOfBudget{}
 	case slips[failure.Code] != "":
 		return schedule.Slipped{Reason: slips[failure.Code]}
 	case slices.Contains(pausingCodes, failure.Code):
@@ -125,17 +145,30 @@ func whyEnded(view status.View) string {
 	return why
 }
 
-// reachedModel reports whether a prompt entered the conversation. DSH writes that down before it calls
+// promptsHeard has the ids of the prompts that entered the conversation. DSH writes that down before it calls
 // the model, so one that a crash took between the queue and there has had no effect.
-func reachedModel(logPath, requestID string) (reached bool, err error) {
-	_, err = logtail.Scan(logPath, logtail.Brief, func(event logtail.Event) {
-		message, isMessage := event.Data.(logtail.Message)
-		reached = reached || isMessage && message.PromptID() == requestID
+func promptsHeard(logPath string) (map[string]bool, error) {
+	heard := map[string]bool{}
+	_, err := logtail.Scan(logPath, logtail.Brief, func(event logtail.Event) {
+		if message, isMessage := event.Data.(logtail.Message); isMessage {
+			heard[message.PromptID()] = true
+		}
 	})
-	if reached {
-		return true, nil
+	if len(heard) > 0 {
+		return heard, nil // A crash may have torn the log's end.
 	}
-	return false, err
+	return heard, err
+}
+
+func changedIn(snapshot *actors.Snapshot) (files []string) {
+	for _, request := range snapshot.Requests {
+		if measured, _ := checkout.DecodeMeasurement(request.Record.Changes); measured != nil {
+			for _, file := range measured.Files {
+				files = append(files, file.Path)
+			}
+		}
+	}
+	return files
 }
 
 func presentedIn(snapshot *actors.Snapshot) (files []string) {

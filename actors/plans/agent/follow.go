@@ -43,9 +43,8 @@ const (
 
 // following is the watch on one round's request.
 type following struct {
-	sessions  *Sessions
+	*round
 	requestID string
-	progress  func(schedule.Progressed)
 
 	reported schedule.Progressed
 	// life is the last sign of life, which was first seen at lifeAt.
@@ -58,14 +57,15 @@ type following struct {
 	actedAt time.Time
 }
 
-func (f *following) untilQuiet(ctx context.Context, sessionID string) (*actors.Snapshot, actors.Request, error) {
+func (f *following) untilQuiet(ctx context.Context) (*actors.Snapshot, actors.Request, error) {
+	sessionID := f.sessionID
 	f.actedAt = time.Now()
 	defer f.watchLoading(ctx, actors.Request{})
 	for {
 		var next move
 		var request actors.Request
 		var missing error
-		snapshots, err := f.sessions.Tasks.Observe(ctx, []string{sessionID}, func(clock *alarm.Alarm, all []*actors.Snapshot) bool {
+		snapshots, err := f.Tasks.Observe(ctx, []string{sessionID}, func(clock *alarm.Alarm, all []*actors.Snapshot) bool {
 			request, missing = all[0].AsLogged().News().Find(f.requestID, nil)
 			if missing == nil {
 				f.watchLoading(ctx, request)
@@ -78,9 +78,9 @@ func (f *following) untilQuiet(ctx context.Context, sessionID string) (*actors.S
 		}
 		switch next {
 		case probeHost:
-			err = f.sessions.Probe(ctx)
+			err = f.Probe(ctx)
 		case stopLeftovers:
-			_, err = f.sessions.Tasks.Cancel(ctx, command.Cancel{SessionID: sessionID, OnlyRequest: f.requestID})
+			_, err = f.Tasks.Cancel(ctx, command.Cancel{SessionID: sessionID, OnlyRequest: f.requestID})
 		default:
 			return snapshots[0].AsLogged(), request, nil
 		}
@@ -149,13 +149,14 @@ func awaitsEvidence(request actors.Request) bool {
 }
 
 func (f *following) report(clock *alarm.Alarm, snapshot *actors.Snapshot, request actors.Request) {
-	current := schedule.Progressed{
-		SessionID: snapshot.Task.SessionID, Tokens: tokensOf(snapshot),
-		Asking: request.Status == status.Waiting, Call: callOf(snapshot, request),
+	current := f.progressOf(snapshot)
+	// A caller's request may be queued behind the prompt that is asking.
+	if atWork, found := snapshot.Current(); found {
+		current.Asking, current.Call = atWork.Status == status.Waiting, callOf(snapshot, atWork)
 	}
 	if request.Status.Final() {
 		// The last count goes with the outcome, so that an answer which spends the budget is not thrown away.
-		current.Tokens = f.reported.Tokens
+		current.Spend = f.reported.Spend
 	}
 	life := [2]int64{snapshot.LastSeq, snapshot.SubagentUsage.Total}
 	// A session that DSH will not load counts too, or its plan would wait and tell nobody.

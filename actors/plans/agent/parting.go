@@ -26,18 +26,17 @@ const (
 
 // PutAway stops and unloads a final task's session. One that did not complete keeps its place in DSH's list.
 func (s *Sessions) PutAway(ctx context.Context, a assignment, progress func(schedule.Progressed)) (Parting, error) {
+	if err := s.dismissReviewer(ctx, a, progress); err != nil {
+		return AtWork, err
+	}
 	sessionID, err := s.sessionOf(ctx, a)
 	if sessionID == "" {
 		return NeverMet, err
 	}
 	completed := a.Task.Status == schedule.Completed
 	if !completed {
-		snapshot, err := s.stop(ctx, sessionID)
-		if err != nil {
-			return AtWork, err
-		}
-		progress(schedule.Progressed{SessionID: sessionID, Tokens: tokensOf(snapshot)})
-		if err := s.saveUsage(ctx, a, snapshot); err != nil {
+		r := &round{Sessions: s, a: a, sessionID: sessionID, progress: progress}
+		if err := r.stopAndCount(ctx); err != nil {
 			return AtWork, err
 		}
 	}
@@ -52,11 +51,25 @@ func (s *Sessions) sessionOf(ctx context.Context, a assignment) (string, error) 
 	if a.Task.SessionID != "" {
 		return a.Task.SessionID, nil
 	}
-	request, err := s.Tasks.RequestUnder(ctx, keyOf(a))
+	return s.sessionUnder(ctx, keyOf(a))
+}
+
+// sessionUnder is the one that a prompt went to, or "".
+func (s *Sessions) sessionUnder(ctx context.Context, key string) (string, error) {
+	request, err := s.Tasks.RequestUnder(ctx, key)
 	if request == nil {
 		return "", err
 	}
 	return request.SessionID, nil
+}
+
+func (r *round) stopAndCount(ctx context.Context) error {
+	snapshot, err := r.stop(ctx, r.sessionID)
+	if err != nil {
+		return err
+	}
+	r.progress(r.progressOf(snapshot))
+	return r.saveUsage(ctx, snapshot)
 }
 
 // stop returns once nothing of a session runs or is queued. A prompt that was in doubt may arrive after a cancel.

@@ -9,6 +9,7 @@ import (
 	"dshmcp/internal/dsh/bridge"
 	"dshmcp/internal/plan"
 	"dshmcp/internal/plan/schedule"
+	"dshmcp/persistence/planstore"
 )
 
 // submissionRetry is the pause after DSH did not take a call for an agent's results.
@@ -45,7 +46,11 @@ func (s *Sessions) JudgeResult(ctx context.Context, a assignment, task plan.Task
 	if err != nil {
 		return nil, err
 	}
-	request, err := s.Tasks.RequestUnder(ctx, keyOf(a))
+	key := keyOf(a)
+	if a.Task.Cause == schedule.Request {
+		key = planstore.RequestKey(a.PlanID, a.Position, a.Task.Round, a.Task.Requests)
+	}
+	request, err := s.Tasks.RequestUnder(ctx, key)
 	if err != nil {
 		return nil, err
 	}

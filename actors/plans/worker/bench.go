@@ -3,6 +3,9 @@ package worker
 import (
 	"context"
 	"errors"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
 
 	"dshmcp/actors/plans"
 	"dshmcp/internal/checkout"
@@ -16,28 +19,76 @@ type bench struct {
 	name string
 	// worktree is nil until the first check.
 	worktree *checkout.Worktree
-	// failed are the trees on which a failure was not repeated at once.
+}
+
+// workshop has the benches of one plan.
+type workshop struct {
+	// places has one for each bench that there may be.
+	places *semaphore.Weighted
+
+	mu   sync.Mutex
+	idle []*bench
+	// failed are the trees on which the plan's check has failed once, and has not been repeated.
 	failed map[string]bool
 }
 
-// headBench is the one on which a plan's head is checked.
-func (w *Worker) headBench(planID string) *bench {
-	found, _ := w.benches.LoadOrStore(planID, &bench{name: "plan-check", failed: map[string]bool{}})
-	return found.(*bench)
+func (w *Worker) workshopOf(planID string) *workshop {
+	fresh := &workshop{places: semaphore.NewWeighted(int64(w.MaxChecks)), failed: map[string]bool{}}
+	found, _ := w.workshops.LoadOrStore(planID, fresh)
+	return found.(*workshop)
+}
+
+// borrow gives the bench that was used last, so that no more are made than are needed at once.
+func (s *workshop) borrow(ctx context.Context) (b *bench, giveBack func(), err error) {
+	if err := s.places.Acquire(ctx, 1); err != nil {
+		return nil, nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	b = &bench{name: "plan-check"}
+	if last := len(s.idle) - 1; last >= 0 {
+		b, s.idle = s.idle[last], s.idle[:last]
+	}
+	return b, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.idle = append(s.idle, b)
+		s.places.Release(1)
+	}, nil
+}
+
+// swapFailed returns what was noted of a tree before.
+func (s *workshop) swapFailed(tree string, failed bool) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	hadFailed := s.failed[tree]
+	delete(s.failed, tree)
+	if failed {
+		s.failed[tree] = true
+	}
+	return hadFailed
 }
 
 // check returns the steps that judge a commit as a fresh clone of it would.
 func (b *bench) check(commit string, use lockUse, command shellCommand) steps {
+	return b.afterSetup(commit, use, func(ctx context.Context, try attempt) (*schedule.Fault, error) {
+		fault, err := try.run(ctx, command)
+		if err == nil && command.name == plansCheck && command.text != "" {
+			err = try.Store.AddCheckCounts(ctx, try.a.PlanID, planstore.CheckCounts{Runs: 1})
+		}
+		return fault, err
+	})
+}
+
+// afterSetup puts before some steps all that makes the bench a fresh clone of a commit.
+func (b *bench) afterSetup(commit string, use lockUse, then steps) steps {
 	return func(ctx context.Context, try attempt) (fault *schedule.Fault, err error) {
 		if err = b.layOut(ctx, try, commit); err == nil {
 			try.worktree = b.worktree
 			fault, err = try.setUp(ctx, use)
 		}
 		if err == nil && fault == nil {
-			fault, err = try.run(ctx, command)
-			if err == nil && command.name == plansCheck && command.text != "" {
-				err = try.Store.AddCheckCounts(ctx, try.a.PlanID, planstore.CheckCounts{Runs: 1})
-			}
+			fault, err = then(ctx, try)
 		}
 		if fault != nil && try.Git.IsDeleted(*b.worktree) {
 			fault, err = nil, plans.MachineFault{Cause: errors.New("the folder of the plan's check was deleted")}

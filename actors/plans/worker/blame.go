@@ -39,7 +39,7 @@ func (w *Worker) tryRepository(ctx context.Context, a assignment) error {
 		return err
 	}
 	_, err = repository.CommitTree(ctx, tree, "A test that the repository can be written", a.Head)
-	if a.Position == schedule.OfPlan {
+	if a.Position == schedule.OfPlan && a.Kind != schedule.CheckJoined {
 		err = errors.Join(err, repository.KeepPlan(ctx, a.PlanID, a.Start, a.Head))
 	}
 	return err

@@ -44,6 +44,11 @@ func (try attempt) confirm(ctx context.Context, run steps) (*schedule.Fault, err
 	if fault, err := run(ctx, try); err != nil || fault == nil {
 		return nil, err
 	}
+	return try.repeatAlone(ctx, run)
+}
+
+// repeatAlone is the second half of confirm.
+func (try attempt) repeatAlone(ctx context.Context, run steps) (*schedule.Fault, error) {
 	if err := try.checks.Acquire(ctx, int64(try.MaxChecks)); err != nil {
 		return nil, err
 	}
@@ -62,6 +67,8 @@ type shellCommand struct {
 	// dir and env, if set, replace the workspace's folder and add to the plan's variables.
 	dir string
 	env map[string]string
+	// lists is set if what it prints is wanted, and not its verdict.
+	lists bool
 }
 
 // run returns nil if the command passed.
@@ -82,6 +89,9 @@ func (try attempt) execute(ctx context.Context, command shellCommand) (bridge.Ch
 		Command: command.text, Script: plan.Script(command.text), Dir: a.Terms.Workspace,
 		Setting: agent.SettingOf(a), OfHead: a.Position == schedule.OfPlan, TimeoutMs: a.Terms.CheckTimeoutMs,
 		ReadOnly: a.Group.ReadOnly && try.worktree == nil,
+	}
+	if command.lists {
+		call.Script, call.MaxListBytes = plan.ListingScript(command.text), maxListBytes
 	}
 	if try.worktree != nil {
 		call.Dir = try.worktree.Dir
@@ -134,7 +144,7 @@ func howItFailed(ending bridge.CheckEnding, timeout time.Duration) string {
 }
 
 func tail(output string) string {
-	return strings.ToValidUTF8(brief.End(strings.TrimSpace(output), tailBytes), "")
+	return strings.ToValidUTF8(brief.End(strings.TrimSpace(brief.Plain(output)), tailBytes), "")
 }
 
 func (w *Worker) trySandbox(ctx context.Context) error {

@@ -15,6 +15,22 @@ import (
 // maxNamedTests bounds the files that a task's state keeps.
 const maxNamedTests = 100
 
+// changedTests are those that a task does not pass as they were. A correction clears those that it puts back.
+func (w *Worker) changedTests(ctx context.Context, a assignment, task plan.Task, found inspection) ([]string, error) {
+	files, err := w.testsThatFailAsTheyWere(ctx, a, task, found)
+	if err != nil || len(a.Task.Landed) == 0 || len(a.Task.TestsChanged) == 0 {
+		return files, err
+	}
+	repository, err := w.Git.Open(ctx, a.Terms.Workspace)
+	if err != nil {
+		return nil, err
+	}
+	defer repository.Close()
+	edits, err := repository.Edits(ctx, a.Task.Landed[0].From, found.after)
+	files = slices.Compact(slices.Sorted(slices.Values(append(files, a.Task.TestsChanged...))))
+	return slices.DeleteFunc(files, func(file string) bool { return !slices.Contains(checkout.Names(edits), file) }), err
+}
+
 // testsThatFailAsTheyWere runs a task's checks with the tests from before it, if it has changed any.
 // It returns the changed files if a check then fails.
 func (w *Worker) testsThatFailAsTheyWere(
@@ -32,7 +48,7 @@ func (w *Worker) testsThatFailAsTheyWere(
 	if a.Group.Worktree {
 		commands = append(commands, shellCommand{name: plansCheck, text: a.Terms.Check})
 	}
-	// The head's bench is busy with merges.
+	// The plan's own benches are busy with merges.
 	b := &bench{name: "earlier-tests"}
 	defer func() { err = errors.Join(err, b.remove(ctx, w.Git)) }()
 	for _, command := range slices.DeleteFunc(commands, func(c shellCommand) bool { return c.text == "" }) {

@@ -74,7 +74,7 @@ func TestACheckWhoseFolderIsDeletedBlamesNobody(t *testing.T) {
 func TestAFaultOfTheRepositoryIsNotTheTasks(t *testing.T) {
 	w := newWorld(t, "echo a >a")
 	p := w.run(plan.Rules{Repairs: new(0)}, checked("kept", "echo b >b", "false"))
-	judge := w.assignment(schedule.Work{Kind: schedule.Judge, Step: 1})
+	judge := plans.Assign(w.held, schedule.Work{Kind: schedule.Judge, Step: 1})
 	must(0, os.Rename(w.root, w.root+".moved"))
 	if _, err := w.worker.Do(t.Context(), judge, nil); !errors.As(err, new(plans.MachineFault)) {
 		t.Errorf("with the repository away: %v", err)

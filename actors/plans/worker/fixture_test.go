@@ -12,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	"dshmcp/actors/plans"
 	"dshmcp/actors/plans/agent"
 	"dshmcp/internal/checkout"
 	"dshmcp/internal/dsh/bridge"
@@ -54,6 +55,8 @@ type world struct {
 	refusals []error
 
 	mu sync.Mutex
+	// prompts counts those of each task's author, by position.
+	prompts map[int]int
 	// crashes reports whether the supervisor dies just after a command has run.
 	crashes func(command string) bool
 }
@@ -61,7 +64,7 @@ type world struct {
 func newWorld(t *testing.T, files string) *world {
 	t.Parallel()
 	top := must(filepath.EvalSymlinks(t.TempDir()))
-	w := &world{t: t, root: filepath.Join(top, "shop")}
+	w := &world{t: t, prompts: map[int]int{}, root: filepath.Join(top, "shop")}
 	must(0, os.Mkdir(w.root, 0o700))
 	w.user("git init -qb main --template=; " + files + "\ngit add -A; git commit -qm start")
 	state := filepath.Join(top, "home", "dshmcp")
@@ -97,8 +100,14 @@ func (w *world) run(rules plan.Rules, tasks ...plan.Task) *schedule.Plan {
 	}
 	must(w.parts.Store.Submit(ctx, submission))
 	w.held = planstore.Hold(planID)
+	return w.finish()
+}
+
+func (w *world) finish() *schedule.Plan {
+	w.t.Helper()
 	for {
 		w.update(func(p *schedule.Plan) {
+			p.Lanes = w.parts.MaxChecks
 			for p.WantsSlot() {
 				p.Admit(1)
 			}
@@ -126,7 +135,7 @@ func (w *world) doAll() {
 	events, errs := make([]schedule.Event, len(all)), make([]error, len(all))
 	var working sync.WaitGroup
 	for i, work := range all {
-		a := w.assignment(work)
+		a := plans.Assign(w.held, work)
 		working.Go(func() {
 			ctx, kill := context.WithCancel(w.t.Context())
 			defer kill()
@@ -154,33 +163,28 @@ func (w *world) doAll() {
 	}
 }
 
-func (w *world) assignment(work schedule.Work) assignment {
-	p := w.held.Plan
-	a := assignment{
-		Work: work, PlanID: planID, Terms: w.held.Terms, Start: p.Start, Head: p.Head, AlwaysInstalls: p.AlwaysInstalls,
-	}
-	if work.Position != schedule.OfPlan {
-		a.Task, a.Group = *p.Tasks[work.Position], p.Groups[p.Tasks[work.Position].Group]
-	} else if work.Kind == schedule.Merge {
-		for _, task := range p.Batch() {
-			a.Batch = append(a.Batch, *task)
-		}
-	}
-	return a
-}
-
 func (w *world) Run(ctx context.Context, a assignment, _ func(schedule.Progressed)) (schedule.Event, error) {
 	rounds := strings.Split(must(w.parts.Store.Submitted(ctx, planID, a.Task.Group)).Instruction, " | ")
 	dir := w.root
 	if worktree := must(checkout.DecodeWorktree(a.Task.Worktree)); worktree != nil {
 		dir = worktree.Dir
 	}
-	if a.Task.Round <= len(rounds) {
-		if output, code := bash(ctx, dir, rounds[a.Task.Round-1]); code != 0 {
+	w.mu.Lock()
+	round := w.prompts[a.Position]
+	w.prompts[a.Position]++
+	w.mu.Unlock()
+	if round < len(rounds) {
+		detail := must(w.parts.Store.Detail(ctx, planID, a.Task))
+		if output, code := bash(ctx, dir, rounds[round], "ITEM="+a.Task.Item, "DETAIL="+detail); code != 0 {
 			w.t.Errorf("the agent of %s failed: %s", a.Task.Name, output)
 		}
 	}
 	return schedule.Quiet{}, nil
+}
+
+// Review objects to a diff that adds the words of the plan's review.
+func (w *world) Review(_ context.Context, a assignment, diff string, _ func(schedule.Progressed)) (schedule.Event, error) {
+	return schedule.Reviewed{Approve: !strings.Contains(diff, "+"+a.Terms.Review)}, nil
 }
 
 func (w *world) JudgeResult(context.Context, assignment, plan.Task) (*schedule.Fault, error) {
@@ -202,6 +206,10 @@ func (w *world) RunCheck(ctx context.Context, call bridge.CheckCall) (bridge.Che
 		env = append(env, name+"="+os.ExpandEnv(value))
 	}
 	output, code := bash(ctx, call.Dir, call.Script, env...)
+	if call.MaxListBytes > 0 {
+		list, _ := bash(ctx, call.Dir, "exec 2>/dev/null\n"+call.Script, env...)
+		return bridge.CheckEnding{ExitCode: &code, List: list, Output: strings.TrimPrefix(output, list)}, nil
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.crashes != nil && w.crashes(call.Command) {

@@ -3,9 +3,8 @@ package worker
 import (
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 
-	"dshmcp/internal/base/brief"
 	"dshmcp/internal/checkout"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/persistence/planstore"
@@ -16,7 +15,12 @@ func (w *Worker) open(ctx context.Context, a assignment) (schedule.Event, error)
 	if a.Terms.Check == "" && a.Terms.Setup == "" && len(a.Terms.Link) == 0 {
 		return schedule.Opened{}, nil
 	}
-	try, b := attempt{Worker: w, a: a}, w.headBench(a.PlanID)
+	b, giveBack, err := w.workshopOf(a.PlanID).borrow(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer giveBack()
+	try := attempt{Worker: w, a: a}
 	check := b.check(a.Head, mayUpdate, shellCommand{name: plansCheck, text: a.Terms.Check})
 	fault, err := try.confirm(ctx, check)
 	if err != nil || fault == nil {
@@ -48,95 +52,39 @@ func (try attempt) realInstallHelps(ctx context.Context, check steps) (bool, err
 	return len(installs) > 0 && fault == nil && err == nil, err
 }
 
-// merge joins a batch to the head in memory, and moves the head only if the plan's check passes.
-func (w *Worker) merge(ctx context.Context, a assignment) (schedule.Event, error) {
-	repository, err := w.Git.Open(ctx, a.Terms.Workspace)
-	if err != nil {
-		return nil, err
-	}
-	defer repository.Close()
-	tree, err := treeOf(ctx, repository, a.Head)
-	if err != nil {
-		return nil, err
-	}
-	result := schedule.Merged{Head: a.Head, Conflicts: map[int][]string{}}
-	var joined []schedule.Task
-	for _, task := range a.Batch {
-		merged, err := mergeTask(ctx, repository, task, tree)
-		if err != nil {
-			return nil, err
-		}
-		if len(merged.Conflicts) > 0 {
-			result.Conflicts[task.Position] = merged.Conflicts
-			continue
-		}
-		tree, joined = merged.Tree, append(joined, task)
-	}
-	if len(joined) == 0 {
-		return result, nil
-	}
-	next := candidate{repository: repository, tree: tree, isOneTasks: len(joined) == 1}
-	if next.commit, err = repository.CommitTree(ctx, tree, mergeMessage(joined), a.Head); err != nil {
-		return nil, err
-	}
-	result.Red, err = w.verdict(ctx, a, next)
-	switch {
-	case err != nil:
-	case result.Red == nil:
-		// The stored head is this commit's parent, so it is held too should this result be lost.
-		result.Head, err = next.commit, repository.KeepPlan(ctx, a.PlanID, a.Start, next.commit)
-	case len(joined) == 1 && joined[0].Onto != a.Head:
-		result.RedAlone, err = w.isRedAlone(ctx, a, repository, joined[0])
-	}
-	return result, err
-}
-
-// candidate is a commit that the plan's check is to judge.
+// candidate is a commit that a command of the plan's is to judge.
 type candidate struct {
 	repository   *checkout.Repository
 	commit, tree string
-	// isOneTasks is set if a failure would be blamed on a task. A larger batch is only halved.
-	isOneTasks bool
+	// isBlamed is set if a failure would be held against someone. Otherwise it is only narrowed down.
+	isBlamed bool
 }
 
-// isRedAlone reports whether a task fails the plan's check even on the head that it started from.
-func (w *Worker) isRedAlone(
-	ctx context.Context, a assignment, repository *checkout.Repository, task schedule.Task,
-) (bool, error) {
-	commit, err := repository.CommitTree(ctx, task.Tree, mergeMessage([]schedule.Task{task}), task.Onto)
-	if err != nil {
-		return false, err
-	}
-	fault, err := w.verdict(ctx, a, candidate{repository: repository, commit: commit, tree: task.Tree, isOneTasks: true})
-	return fault != nil, err
-}
-
-func mergeTask(
-	ctx context.Context, repository *checkout.Repository, task schedule.Task, onto string,
-) (checkout.Merged, error) {
-	base, err := treeOf(ctx, repository, task.Onto)
-	if err != nil {
-		return checkout.Merged{}, err
-	}
-	return repository.Merge(ctx, base, task.Tree, onto)
-}
-
-func mergeMessage(tasks []schedule.Task) string {
-	var names []string
-	for _, task := range tasks {
-		names = append(names, task.Name)
-	}
-	return fmt.Sprintf("Merge %.1000s", brief.List(names))
-}
-
-// verdict says how the plan's check ends on a candidate: nil if it passes. A tree that has passed is not run again.
-func (w *Worker) verdict(ctx context.Context, a assignment, c candidate) (fault *schedule.Fault, err error) {
+// verdict says how the plan's check ends on a candidate: nil if it passes.
+func (w *Worker) verdict(ctx context.Context, a assignment, c candidate) (*schedule.Fault, error) {
 	if a.Terms.Check == "" {
 		return nil, nil
 	}
-	if passed, err := w.Store.HasPassed(ctx, a.PlanID, c.tree); err != nil || passed {
+	return w.unlessPassed(ctx, a, c, shellCommand{name: plansCheck, text: a.Terms.Check})
+}
+
+// unlessPassed does not judge again a tree that has passed. Only the plan's own work can vouch for one, since
+// only its caches are out of the agents' reach.
+func (w *Worker) unlessPassed(ctx context.Context, a assignment, c candidate, command shellCommand) (*schedule.Fault, error) {
+	key := a.Terms.PassKey(c.tree)
+	if passed, err := w.Store.HasPassed(ctx, a.PlanID, key); err != nil || passed {
 		return nil, err
 	}
+	fault, err := w.judgeOnBench(ctx, a, c, command)
+	if err == nil && fault == nil && a.Position == schedule.OfPlan {
+		err = w.Store.SavePass(ctx, a.PlanID, key)
+	}
+	return fault, err
+}
+
+func (w *Worker) judgeOnBench(
+	ctx context.Context, a assignment, c candidate, command shellCommand,
+) (fault *schedule.Fault, err error) {
 	edits, err := c.repository.Edits(ctx, a.Start, c.commit)
 	if err != nil {
 		return nil, err
@@ -146,19 +94,68 @@ func (w *Worker) verdict(ctx context.Context, a assignment, c candidate) (fault 
 	if hasManifest(edits) {
 		use = mustMatch
 	}
-	try, b := attempt{Worker: w, a: a}, w.headBench(a.PlanID)
-	check := b.check(c.commit, use, shellCommand{name: plansCheck, text: a.Terms.Check})
-	if c.isOneTasks {
-		fault, err = try.confirm(ctx, check)
-	} else {
-		fault, err = check(ctx, try)
+	workshop := w.workshopOf(a.PlanID)
+	b, giveBack, err := workshop.borrow(ctx)
+	if err != nil {
+		return nil, err
 	}
-	if err != nil || fault != nil {
-		b.failed[c.tree] = fault != nil && !c.isOneTasks
-		return fault, err
+	defer giveBack()
+	try, check := attempt{Worker: w, a: a}, b.check(c.commit, use, command)
+	hasFailed := workshop.swapFailed(c.tree, false)
+	switch {
+	case c.isBlamed && hasFailed:
+		return try.repeatAlone(ctx, check)
+	case c.isBlamed:
+		return try.confirm(ctx, check)
 	}
-	if b.failed[c.tree] {
+	fault, err = check(ctx, try)
+	workshop.swapFailed(c.tree, fault != nil)
+	if err == nil && fault == nil && hasFailed {
 		err = w.Store.AddCheckCounts(ctx, a.PlanID, planstore.CheckCounts{Flaky: 1})
 	}
-	return nil, errors.Join(err, w.Store.SavePass(ctx, a.PlanID, c.tree))
+	return fault, err
+}
+
+// finalCheck runs on the head, unless all the plan's work was done in the workspace itself.
+func (w *Worker) finalCheck(ctx context.Context, a assignment) (schedule.Event, error) {
+	command := shellCommand{name: "finalCheck", text: a.Terms.FinalCheck}
+	isMerged := func(group schedule.Group) bool { return group.Worktree && !group.ReadOnly }
+	if a.Start == "" || slices.ContainsFunc(a.Groups, writesInWorkspace) && !slices.ContainsFunc(a.Groups, isMerged) {
+		fault, err := attempt{Worker: w, a: a}.confirm(ctx, func(ctx context.Context, try attempt) (*schedule.Fault, error) {
+			return try.run(ctx, command)
+		})
+		return schedule.Checked{Fault: fault}, err
+	}
+	if a.Terms.Check == "" {
+		return w.checkCommit(ctx, a, a.Head, command, w.unlessPassed)
+	}
+	return w.checkCommit(ctx, a, a.Head, command, w.judgeOnBench)
+}
+
+func writesInWorkspace(group schedule.Group) bool { return !group.Worktree && !group.ReadOnly }
+
+// checkJoined judges what an apply would leave.
+func (w *Worker) checkJoined(ctx context.Context, a assignment) (schedule.Event, error) {
+	command := shellCommand{name: plansCheck, text: a.Terms.Check}
+	if command.text == "" {
+		command = shellCommand{name: "finalCheck", text: a.Terms.FinalCheck}
+	}
+	return w.checkCommit(ctx, a, a.Joined.Commit, command, w.unlessPassed)
+}
+
+func (w *Worker) checkCommit(
+	ctx context.Context, a assignment, commit string, command shellCommand,
+	judge func(context.Context, assignment, candidate, shellCommand) (*schedule.Fault, error),
+) (schedule.Event, error) {
+	repository, err := w.Git.Open(ctx, a.Terms.Workspace)
+	if err != nil {
+		return nil, err
+	}
+	defer repository.Close()
+	tree, err := treeOf(ctx, repository, commit)
+	if err != nil {
+		return nil, err
+	}
+	fault, err := judge(ctx, a, candidate{repository: repository, commit: commit, tree: tree, isBlamed: true}, command)
+	return schedule.Checked{Fault: fault}, err
 }

@@ -46,13 +46,33 @@ func (w *Worker) judge(ctx context.Context, a assignment) (schedule.Event, error
 		return schedule.Rejected{Fault: fault}, nil
 	}
 	hasResult := task.OutputSchema != nil || found.Tree != "" || len(found.Artifacts) > 0
-	if try.worktree != nil && !a.Group.ReadOnly && !hasResult {
+	// A caller's request may only have been a question.
+	hasDoneMore := a.Task.Judged.To != "" && a.Task.Requests > 0
+	if try.worktree != nil && !a.Group.ReadOnly && !hasResult && !hasDoneMore {
 		return w.judgeUnchanged(ctx, a, task)
 	}
 	if holdsToEarlierTests(a, task) {
-		found.TestsChanged, err = w.testsThatFailAsTheyWere(ctx, a, task, found)
+		if found.TestsChanged, err = w.changedTests(ctx, a, task, found); err != nil {
+			return nil, err
+		}
 	}
-	return found.Passed, err
+	found.Judged = schedule.Change{From: found.before, To: found.after}
+	found.Files = checkout.Names(found.edits)
+	return found.Passed, nil
+}
+
+// review gives the task's reviewer the diff that was last judged.
+func (w *Worker) review(ctx context.Context, a assignment, progress func(schedule.Progressed)) (schedule.Event, error) {
+	repository, err := w.Git.Open(ctx, a.Terms.Workspace)
+	if err != nil {
+		return nil, err
+	}
+	diff, err := repository.Diff(ctx, a.Task.Judged.From, a.Task.Judged.To)
+	repository.Close()
+	if err != nil {
+		return nil, err
+	}
+	return w.Agents.Review(ctx, a, diff, progress)
 }
 
 // judgeUnchanged asks once, since a model that has given up often says so in words alone.
@@ -61,7 +81,7 @@ func (w *Worker) judgeUnchanged(ctx context.Context, a assignment, task plan.Tas
 	case task.Check == "" && !a.Task.Asked:
 		return schedule.Idle{}, w.Store.SetAnswerAside(ctx, a.PlanID, a.Task.Position)
 	case a.Task.Blocker != "":
-		return schedule.Broke{Fault: schedule.Fault{Reason: "it reported a blocker, and changed nothing: " + a.Task.Blocker}}, nil
+		return schedule.Broke{Fault: schedule.Fault{Reason: "it reported a blocker, and changed nothing: " + a.Task.Blocker}, GaveUp: true}, nil
 	}
 	return schedule.Passed{Unchanged: true}, w.Store.RestoreAnswer(ctx, a.PlanID, a.Task.Position)
 }

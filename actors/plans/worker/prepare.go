@@ -33,7 +33,7 @@ func holdsToEarlierTests(a assignment, task plan.Task) bool {
 // prepareWorkspace records the files, if what the agent does to them will be judged.
 func (w *Worker) prepareWorkspace(ctx context.Context, a assignment) (schedule.Event, error) {
 	task, err := w.Store.Submitted(ctx, a.PlanID, a.Task.Group)
-	if err != nil || !guardsWorkspace(a) && !holdsToEarlierTests(a, task) {
+	if err != nil || !guardsWorkspace(a) && !holdsToEarlierTests(a, task) && !a.IsReviewed(a.Group) {
 		return schedule.Prepared{}, err
 	}
 	state := w.Git.Capture(ctx, a.PlanID, checkout.Place{Workspace: a.Terms.Workspace})
@@ -41,7 +41,7 @@ func (w *Worker) prepareWorkspace(ctx context.Context, a assignment) (schedule.E
 	case state.Failure == "":
 		frozen, err := w.filesToFreeze(ctx, a)
 		return schedule.Prepared{Baseline: checkout.Encode(state), Frozen: frozen}, err
-	case guardsWorkspace(a):
+	case guardsWorkspace(a), a.IsReviewed(a.Group):
 		return nil, errors.New(state.Failure)
 	}
 	return schedule.Prepared{}, nil // The task's own outcome says that its changes were not measured.
@@ -141,14 +141,17 @@ func (w *Worker) bringOntoHead(ctx context.Context, a assignment) (schedule.Even
 	if err != nil {
 		return nil, err
 	}
-	if err := w.Git.Unpin(ctx, *worktree); err != nil {
+	prepared := schedule.Prepared{Worktree: a.Task.Worktree, Baseline: a.Task.Baseline}
+	move := checkout.Move{Onto: head, Afresh: a.Task.NothingNew, Work: changesOf(a.Task.Unlanded)}
+	if move.Afresh || w.Git.Removed(*worktree) {
+		move.Afresh, move.Keep, prepared.Baseline = true, keptOf(a.Task, *worktree), ""
+	}
+	moved, err := w.Git.Move(ctx, *worktree, move)
+	if err != nil {
 		return nil, err
 	}
-	conflicts, err := w.Git.Sync(ctx, *worktree, head)
-	if err == nil {
-		err = attempt{Worker: w, a: a, worktree: worktree}.setUpAgain(ctx)
-	}
-	return schedule.Prepared{Worktree: a.Task.Worktree, Baseline: a.Task.Baseline, Conflicts: conflicts}, err
+	prepared.Conflicts, prepared.Stayed = moved.Conflicts, moved.Tree != head
+	return prepared, attempt{Worker: w, a: a, worktree: worktree}.setUpAgain(ctx)
 }
 
 // setUpAgain gives the agent the head's dependencies. It may fail on a conflict's markers, or on the very fault

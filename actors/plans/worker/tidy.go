@@ -47,9 +47,15 @@ func keptOf(task schedule.Task, worktree checkout.Worktree) []string {
 	return kept
 }
 
-// close removes the bench, and any worktree that a crash left before its task had recorded it.
+// close removes the benches, and any worktree that a crash left before its task had recorded it.
 func (w *Worker) close(ctx context.Context, a assignment) error {
-	w.benches.Delete(a.PlanID)
+	// A trial that was called off may still be leaving its bench.
+	places := w.workshopOf(a.PlanID).places
+	if err := places.Acquire(ctx, int64(w.MaxChecks)); err != nil {
+		return err
+	}
+	w.workshops.Delete(a.PlanID)
+	places.Release(int64(w.MaxChecks))
 	if a.Start == "" {
 		return w.Git.DropCaches(a.PlanID)
 	}
@@ -59,7 +65,7 @@ func (w *Worker) close(ctx context.Context, a assignment) error {
 	}
 	// Read after the listing: if the plan is still ended now, none of those was made for a task that is starting.
 	record, err := w.Store.Resolve(ctx, a.PlanID)
-	if err != nil || record.Header.Step != a.Step {
+	if err != nil || record.Header.Step != a.Work.Step {
 		return err
 	}
 	ofTasks, err := w.worktreesOfTasks(ctx, a.PlanID)

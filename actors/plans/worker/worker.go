@@ -27,6 +27,8 @@ type assignment = plans.Assignment
 type Agents interface {
 	// Run sends the round's prompt unless it was sent, and returns once the agent is quiet.
 	Run(ctx context.Context, a assignment, progress func(schedule.Progressed)) (schedule.Event, error)
+	// Review is Run for a task's reviewer.
+	Review(ctx context.Context, a assignment, diff string, progress func(schedule.Progressed)) (schedule.Event, error)
 	// JudgeResult returns nil if the task needs no result, or has given one that fits.
 	JudgeResult(ctx context.Context, a assignment, task plan.Task) (*schedule.Fault, error)
 	PutAway(ctx context.Context, a assignment, progress func(schedule.Progressed)) (agent.Parting, error)
@@ -56,8 +58,8 @@ type Worker struct {
 	Parts
 	// checks has a place for each command that may run at once.
 	checks *semaphore.Weighted
-	// benches holds a *bench for each plan whose head this process has checked.
-	benches sync.Map
+	// workshops holds a *workshop for each plan whose commits this process has checked.
+	workshops sync.Map
 }
 
 // New touches nothing until it is given work.
@@ -72,8 +74,7 @@ func (w *Worker) Do(ctx context.Context, a assignment, progress func(schedule.Pr
 		return schedule.NeedsSetup{Reason: cannot.Error()}, nil
 	}
 	if agent.IsHostFault(err) {
-		certain := errors.Is(err, bridge.ErrNoHost) || errors.As(err, new(agent.FailedProbe))
-		return nil, plans.HostFault{Cause: err, Certain: certain}
+		return nil, plans.HostFault{Cause: err}
 	}
 	if err != nil && ctx.Err() == nil && w.isMachinesFault(ctx, a, err) {
 		return nil, plans.MachineFault{Cause: err}
@@ -100,11 +101,22 @@ func (w *Worker) do(ctx context.Context, a assignment, progress func(schedule.Pr
 		return schedule.Done{}, nil
 	case schedule.Merge:
 		return w.merge(ctx, a)
+	case schedule.Rebuild:
+		return w.rebuild(ctx, a)
+	case schedule.FinalCheck:
+		return w.finalCheck(ctx, a)
+	case schedule.CheckJoined:
+		return w.checkJoined(ctx, a)
+	case schedule.Find:
+		return w.find(ctx, a)
 	case schedule.Close:
 		return schedule.Done{}, w.close(ctx, a)
 	case schedule.Prepare:
 		return w.prepare(ctx, a)
 	case schedule.Run:
+		if a.Task.Cause == schedule.Review {
+			return w.review(ctx, a, progress)
+		}
 		return w.Agents.Run(ctx, a, progress)
 	case schedule.Judge:
 		return w.judge(ctx, a)

@@ -113,6 +113,8 @@ func (d *decoding) assign(name string, field reflect.Value, tag reflect.StructTa
 		field.SetBool(truth)
 	case reflect.Int, reflect.Int64:
 		return assignInt(name, field, tag, value)
+	case reflect.Float64:
+		return assignAmount(name, field, value)
 	case reflect.Slice:
 		return d.assignList(name, field, tag, value)
 	case reflect.Map, reflect.Struct:
@@ -183,6 +185,16 @@ func assignInt(name string, field reflect.Value, tag reflect.StructTag, value an
 		return fmt.Errorf("%s must be a whole number %s, not %s", name, allowed, quote(value))
 	}
 	field.SetInt(int64(number))
+	return nil
+}
+
+// assignAmount takes dollars, with or without their sign.
+func assignAmount(name string, field reflect.Value, value any) error {
+	amount, err := strconv.ParseFloat(strings.Trim(fmt.Sprint(value), "$ "), 64)
+	if err != nil || amount < 0 || math.IsNaN(amount) || math.IsInf(amount, 0) {
+		return fmt.Errorf("%s must be a number of 0 or more, such as 2.50, not %s", name, quote(value))
+	}
+	field.SetFloat(amount)
 	return nil
 }
 

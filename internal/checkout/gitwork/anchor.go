@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // An anchor keeps a commit from `git gc` with no reference, since `git push --mirror` sends every reference.
@@ -40,3 +41,14 @@ func (f Folder) SetAnchor(ctx context.Context, name, commit, dir string) error {
 
 // DropAnchor lets the commit go. One that is gone is no error. Hold Folder.Lock around it.
 func (f Folder) DropAnchor(name string) error { return os.RemoveAll(f.anchor(name).GitDir) }
+
+// DropAnchors is DropAnchor for all whose names start so.
+func (f Folder) DropAnchors(prefix string) (err error) {
+	all, _ := os.ReadDir(filepath.Join(f.CommonDir(), "worktrees")) // there may be none
+	for _, entry := range all {
+		if name, isAnchor := strings.CutPrefix(entry.Name(), anchorPrefix); isAnchor && strings.HasPrefix(name, prefix) {
+			err = errors.Join(err, f.DropAnchor(name))
+		}
+	}
+	return err
+}

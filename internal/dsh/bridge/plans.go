@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"time"
+
+	"dshmcp/internal/dsh/prices"
 )
 
 // PlanTask makes a new session a plan's task: it gets no workspace in DSH, sets no reminder, and rides out rate limits.
@@ -11,8 +13,25 @@ type PlanTask struct {
 	// OutputSchema gives the agent the tool submit_result.
 	OutputSchema map[string]any `json:"outputSchema,omitzero"`
 	// NeverAsks has its approvals refused without asking anyone.
-	NeverAsks bool    `json:"neverAsks,omitempty"`
-	Setting   Setting `json:"setting"`
+	NeverAsks bool `json:"neverAsks,omitempty"`
+	// Reviews is set for a reviewer, which has only the tools that it needs to read.
+	Reviews bool    `json:"reviews,omitempty"`
+	Setting Setting `json:"setting"`
+}
+
+// OverPlanBudget is the reason with which the plugin ends a request for its PlanBudget.
+const OverPlanBudget = "plan-budget"
+
+// PlanBudget is what all the sessions of a plan may use together. A zero is no bound.
+type PlanBudget struct {
+	MaxTokens int64   `json:"maxTokens,omitempty"`
+	MaxCost   float64 `json:"maxCost,omitempty"`
+	// Version is higher for newer bounds.
+	Version int `json:"version"`
+	// Tokens and Cost are the least that they have used.
+	Tokens int64        `json:"tokens"`
+	Cost   float64      `json:"cost"`
+	Prices prices.Table `json:"prices"`
 }
 
 // Setting is what a plan adds to the sandbox of one task's commands, or of its head's.
@@ -42,6 +61,8 @@ type CheckCall struct {
 	// ReadOnly keeps it from writing in Dir too.
 	ReadOnly  bool  `json:"readOnly,omitempty"`
 	TimeoutMs int64 `json:"timeoutMs"`
+	// MaxListBytes, if set, asks for its standard output whole and apart.
+	MaxListBytes int `json:"maxListBytes,omitempty"`
 }
 
 // CheckEnding is how the command ended.
@@ -53,6 +74,8 @@ type CheckEnding struct {
 	Stopped string `json:"stopped"`
 	// Output is the end of what it wrote to either stream.
 	Output string `json:"output"`
+	// List is its standard output, if that was asked for. Output then has the rest.
+	List string `json:"list"`
 	// HidCheckout is set if the sandbox was one that can keep a worktree's check from reading the checkout.
 	HidCheckout bool `json:"hidCheckout"`
 }
@@ -103,6 +126,7 @@ type Verdict struct {
 
 type planTaskCall struct {
 	SessionID string   `json:"sessionId"`
+	RequestID string   `json:"requestId,omitempty"`
 	Verdict   *Verdict `json:"verdict,omitempty"`
 	Archive   bool     `json:"archive,omitempty"`
 }
@@ -117,12 +141,12 @@ func (p Plugin) Submitted(ctx context.Context, sessionID string) (Submission, er
 	return call[Submission](ctx, p, "submitted", planTaskCall{SessionID: sessionID})
 }
 
-// GaveUp returns the reason that an agent gave to give_up, or "".
-func (p Plugin) GaveUp(ctx context.Context, sessionID string) (string, error) {
+// GaveUp returns the reason that an agent gave to give_up in a request, or "".
+func (p Plugin) GaveUp(ctx context.Context, sessionID, requestID string) (string, error) {
 	type ending struct {
 		Reason string `json:"reason"`
 	}
-	found, err := call[ending](ctx, p, "gaveUp", planTaskCall{SessionID: sessionID})
+	found, err := call[ending](ctx, p, "gaveUp", planTaskCall{SessionID: sessionID, RequestID: requestID})
 	return found.Reason, err
 }
 

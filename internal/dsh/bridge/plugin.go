@@ -77,7 +77,8 @@ type Terms struct {
 	MaxTokens  int64 `json:"maxTokens,omitempty"`
 	DeadlineAt int64 `json:"deadlineAt,omitempty"`
 	// Permissions is the sandbox mode to set before the prompt is sent, or empty.
-	Permissions string `json:"permissions,omitempty"`
+	Permissions string      `json:"permissions,omitempty"`
+	PlanBudget  *PlanBudget `json:"planBudget,omitempty"`
 }
 
 // CheckPermissions refuses permissions that DSH may not or cannot give. It comes before a session is made.

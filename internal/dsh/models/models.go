@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"dshmcp/internal/dsh/bridge"
+	"dshmcp/internal/dsh/prices"
 	"dshmcp/internal/reply"
 	"dshmcp/logtail"
 	"dshmcp/persistence"
@@ -192,6 +193,22 @@ func (c Catalog) Find(choice, current logtail.Route) (logtail.Route, error) {
 }
 
 // ForNewTask finds a model by name or, with none, the saved preference. It is nil for DSH's default.
-func (p *Picker) ForNewTask(ctx context.Context, model string) (*logtail.Route, error) {
-	return p.ForRequest(ctx, logtail.Route{Model: model}, logtail.Route{}, true)
+func (p *Picker) ForNewTask(ctx context.Context, model, effort string) (*logtail.Route, error) {
+	return p.ForRequest(ctx, logtail.Route{Model: model, ReasoningEffort: effort}, logtail.Route{}, true)
+}
+
+// CheckPriced refuses a model that a budget in dollars could not hold. A nil route stands for DSH's default.
+func (p *Picker) CheckPriced(ctx context.Context, route *logtail.Route, own prices.Table) error {
+	if route == nil {
+		catalog, err := p.Catalog(ctx)
+		if err != nil {
+			return err
+		}
+		route = &catalog.Default
+	}
+	if _, isPriced := prices.With(own).Of(*route); !isPriced {
+		return fmt.Errorf("maxCost needs a price for the model %[1]q, and there is none. Use maxTokens, or add to config.toml "+
+			"its dollars for a million tokens: prices.%[1]q = {hit = 0.1, miss = 1, output = 4}", route.Model)
+	}
+	return nil
 }

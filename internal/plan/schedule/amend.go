@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,6 +14,8 @@ import (
 type Amended struct {
 	// Count is the number of tasks added.
 	Count int
+	// Dropped names the tasks that a drop took along, because they need one that it named.
+	Dropped []string
 	// Notes name what the caller may not expect.
 	Notes []string
 }
@@ -24,9 +27,18 @@ func (p *Plan) Amend(spec plan.Spec, now int64) (Amended, error) {
 		return Amended{}, err
 	}
 	p.Pause, p.NeedsSetup = "", false
+	dropped, err := p.drop(spec.Drop)
+	if err != nil {
+		return Amended{}, err
+	}
 	if len(spec.Tasks) == 0 {
+		if p.Rebuild != nil && len(spec.Drop) > 0 || spec.FinalCheck != "" {
+			p.reopen()
+		} else if p.Status.Final() {
+			p.News++ // Without some tasks that did not complete, it may end otherwise.
+		}
 		p.settle(now)
-		return Amended{}, nil
+		return Amended{Dropped: dropped}, nil
 	}
 	firstGroup, firstTask := len(p.Groups), len(p.Tasks)
 	taken := map[string]bool{}
@@ -39,38 +51,45 @@ func (p *Plan) Amend(spec plan.Spec, now int64) (Amended, error) {
 		return Amended{}, fmt.Errorf("the plan would have %d tasks, over the limit of %d", len(p.Tasks), plan.MaxTasks)
 	}
 	p.index()
+	if err := p.findSources(firstGroup, spec.Tasks); err != nil {
+		return Amended{}, err
+	}
+	p.index()
 	if _, err := p.Stages(); err != nil {
 		return Amended{}, err
 	}
 	notes := p.placeGroups(firstGroup, spec.Tasks)
 	p.reopen()
 	p.settle(now)
-	return Amended{Count: len(p.Tasks) - firstTask, Notes: notes}, nil
+	return Amended{Count: len(p.Tasks) - firstTask, Dropped: dropped, Notes: notes}, nil
 }
 
 func (p *Plan) amendRules(spec plan.Spec) error {
 	p.Checked = p.Checked || spec.Check != ""
+	p.HasFinalCheck = p.HasFinalCheck || spec.FinalCheck != ""
+	p.Reviews = p.Reviews || spec.Review != ""
+	p.Escalates = p.Escalates || spec.Escalate.IsSet()
 	if spec.Repairs != nil {
 		p.Repairs = *spec.Repairs
 	}
 	if spec.MaxParallel > 0 {
 		p.MaxParallel = spec.MaxParallel
 	}
-	if spec.MaxTokens > 0 {
-		p.MaxTokens = spec.MaxTokens
+	if spec.MaxTokens > 0 || spec.MaxCost > 0 {
+		p.Budget = Budget{cmp.Or(spec.MaxTokens, p.MaxTokens), cmp.Or(spec.MaxCost, p.MaxCost), p.Raises + 1}
 	}
 	switch {
 	case p.Discarded.HeadTree != "":
 		return errors.New("the plan was discarded; submit a new one")
 	case p.Status == Failed && !p.Opened:
 		return errors.New("the plan failed before it began; mend the cause and submit a new plan")
-	case p.Status.Final() && len(spec.Tasks) == 0:
+	case len(spec.Tasks) == 0 && (len(spec.Drop) > 0 || spec.FinalCheck != ""):
+		return nil // Neither spends a token.
+	case p.IsResting() && len(spec.Tasks) == 0:
 		return fmt.Errorf("the plan is %s, so there is nothing to resume; give the tasks to add or to run again",
-			p.Status)
-	case p.overBudget():
-		return fmt.Errorf("the plan has used %d tokens of its %d; give a higher maxTokens", p.Tokens, p.MaxTokens)
+			p.Outcome())
 	}
-	return nil
+	return p.refuseIfOverBudget()
 }
 
 // addGroup makes a group's tasks. taken holds the names that this amendment has given so far.
@@ -83,6 +102,7 @@ func (p *Plan) addGroup(given plan.Task, taken map[string]bool) error {
 		return fmt.Errorf("task %q asks for a worktree, and the workspace is not in a Git repository", name)
 	}
 	tasks := spread(name, given.Items)
+	tasks[0].Finds = given.FindsItems()
 	if err := takeNames(name, tasks, taken); err != nil {
 		return err
 	}
@@ -91,12 +111,14 @@ func (p *Plan) addGroup(given plan.Task, taken map[string]bool) error {
 		return err
 	}
 	for _, task := range tasks {
-		task.Position, task.Group, task.Status = len(p.Tasks), len(p.Groups), Blocked
-		p.Tasks = append(p.Tasks, task)
-		p.touch(task)
+		task.Group, task.Status = len(p.Groups), Blocked
+		p.add(task)
 	}
-	needs := slices.Compact(slices.Sorted(slices.Values(given.Needs)))
-	p.Groups = append(p.Groups, Group{Name: name, Needs: needs, ReadOnly: given.Permissions == plan.ReadOnly})
+	p.Groups = append(p.Groups, Group{
+		Name: name, Needs: slices.Compact(slices.Sorted(slices.Values(given.Needs))),
+		ReadOnly: given.Permissions == plan.ReadOnly, Reviewed: given.Review != "", Escalates: given.Escalate.IsSet(),
+		Rounds: given.Rounds,
+	})
 	return nil
 }
 
@@ -137,8 +159,8 @@ func (p *Plan) makeRoom(family string, tasks []*Task) (kept []*Task, err error) 
 		}
 		for _, old := range unfinished {
 			// One item that is replaced by its full name is still needed with the others.
-			if old.Name == task.Name && task.Item == "" {
-				task.Family, task.Item = old.Family, old.Item
+			if old.Name == task.Name && task.Item == "" && !task.Finds {
+				task.Family, task.Item, task.Detail = old.Family, old.Item, old.Detail
 			}
 			p.retire(old)
 		}
@@ -158,7 +180,7 @@ func (p *Plan) makeRoom(family string, tasks []*Task) (kept []*Task, err error) 
 
 func (p *Plan) retire(task *Task) {
 	if !task.Status.Final() {
-		p.cancel(task, "it was replaced")
+		p.end(task, Cancelled, "it was replaced")
 	}
 	task.Replaced = true
 	p.touch(task)
@@ -211,28 +233,18 @@ func (p *Plan) neededGroups(index int) (groups []int) {
 	return groups
 }
 
-// reopen judges afresh every task that has not started.
+// reopen lets a plan go on that had ended or was halted.
 func (p *Plan) reopen() {
+	if p.IsResting() || p.Rebuild != nil || p.HasFinalCheck && p.Opened {
+		p.Step++ // What the plan's own work was judging has changed.
+	}
 	if p.Status.Final() {
 		p.Status = Running
-		p.Step++
 	}
-	p.WasHalted = p.WasHalted || p.Halt.Reason != ""
-	p.Halt, p.Closed, p.EndedAt = Fault{}, false, 0
-	for _, task := range p.Tasks {
-		heldAgain := task.Status == Queued && task.Round == 0 && p.needs.unmet[task.Group] > 0
-		if !task.Replaced && (task.Status == Skipped || heldAgain) {
-			task.Fault = Fault{}
-			p.move(task, Blocked)
-		}
+	if !p.overBudget() {
+		p.WasHalted, p.Halt = p.WasHalted || p.Halt.Reason != "", Fault{}
 	}
-	for _, task := range p.Tasks {
-		if !task.Replaced && (task.Status == Failed || task.Status == Cancelled) {
-			p.skipDependants(task, task)
-		}
-	}
-	for group := range p.Groups {
-		p.release(group)
-	}
-	p.index()
+	p.Closed, p.EndedAt = false, 0
+	p.Final, p.Joined, p.Unrebuilt = nil, nil, Fault{}
+	p.reassess()
 }

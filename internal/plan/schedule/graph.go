@@ -15,5 +15,6 @@ func (p *Plan) GroupsNamed(need string) (groups []int) {
 	for _, task := range p.needs.named[need] {
 		groups = append(groups, task.Group)
 	}
-	return slices.Compact(groups) // a group's tasks are adjacent
+	slices.Sort(groups)
+	return slices.Compact(groups)
 }

@@ -16,28 +16,45 @@ type needIndex struct {
 	members [][]*Task
 	// incomplete counts the tasks of a name that have not completed.
 	incomplete map[string]int
+	// open counts the tasks of a family that have not ended, apart from its finder.
+	open map[string]int
 	// neededBy are the groups that need a name, and unmet counts each group's incomplete needs.
 	neededBy map[string][]int
 	unmet    []int
+	// skipped marks the groups whose waiting tasks have been skipped, so that each is gone through once.
+	skipped map[int]bool
 }
 
-func (j *Task) names() []string {
-	if j.Family == j.Name {
-		return []string{j.Name}
+func (t *Task) names() []string {
+	if t.Family == t.Name {
+		return []string{t.Name}
 	}
-	return []string{j.Name, j.Family}
+	return []string{t.Name, t.Family}
+}
+
+// countOpen is for a task that ends, or opens again.
+func (n needIndex) countOpen(task *Task, to Status) {
+	if to.Final() {
+		n.open[task.Family]--
+	} else {
+		n.open[task.Family]++
+	}
 }
 
 func indexNeeds(groups []Group, tasks []*Task) needIndex {
 	index := needIndex{
 		named: map[string][]*Task{}, members: make([][]*Task, len(groups)),
-		incomplete: map[string]int{}, neededBy: map[string][]int{}, unmet: make([]int, len(groups)),
+		incomplete: map[string]int{}, open: map[string]int{}, skipped: map[int]bool{},
+		neededBy: map[string][]int{}, unmet: make([]int, len(groups)),
 	}
 	for _, task := range tasks {
 		if task.Replaced {
 			continue
 		}
 		index.members[task.Group] = append(index.members[task.Group], task)
+		if !task.Finds && !task.Status.Final() {
+			index.open[task.Family]++
+		}
 		for _, name := range task.names() {
 			index.named[name] = append(index.named[name], task)
 			if task.Status != Completed {
@@ -78,7 +95,7 @@ func (p *Plan) release(group int) {
 		return
 	}
 	for _, task := range p.needs.members[group] {
-		if task.Status == Blocked {
+		if task.Status == Blocked && !task.Finds {
 			p.move(task, Queued)
 		}
 	}
@@ -87,23 +104,52 @@ func (p *Plan) release(group int) {
 // skipDependants skips all that need a task which will not complete, directly or not.
 func (p *Plan) skipDependants(task, culprit *Task) {
 	for _, name := range task.names() {
+		if name == task.Family && p.mayBeListedAgain(task) {
+			continue
+		}
 		for _, group := range p.needs.neededBy[name] {
-			members := p.needs.members[group]
-			// Members start in order, so the last is blocked if any is.
-			if len(members) == 0 || members[len(members)-1].Status != Blocked {
+			if p.needs.skipped[group] {
 				continue
 			}
-			hasBegun := func(member *Task) bool { return member.Status != Blocked }
-			blocked := slices.DeleteFunc(slices.Clone(members), hasBegun)
-			for _, member := range blocked {
-				member.Fault = Fault{Reason: fmt.Sprintf("it needs %s, which did not complete", culprit.Name)}
-				p.move(member, Skipped)
+			p.needs.skipped[group] = true
+			waiting := slices.DeleteFunc(slices.Clone(p.needs.members[group]), func(member *Task) bool {
+				return member.Status != Blocked && !(member.Status == Merging && slices.Contains(member.After, task.Position))
+			})
+			for _, member := range waiting {
+				p.end(member, Skipped, fmt.Sprintf("it needs %s, which did not complete", culprit.Name))
 			}
-			for _, member := range blocked {
+			for _, member := range waiting {
 				p.skipDependants(member, culprit)
 			}
 		}
 	}
+}
+
+// reassess judges afresh every task that has not started.
+func (p *Plan) reassess() {
+	p.index()
+	for _, task := range p.Tasks {
+		heldAgain := task.Status == Queued && task.Round == 0 && p.needs.unmet[task.Group] > 0
+		wasSkipped := task.Status == Skipped && p.Halt.Reason == ""
+		switch {
+		case task.Replaced:
+		case wasSkipped && len(task.Unlanded) > 0:
+			task.Fault, task.Untidy = Fault{}, true
+			p.move(task, Merging)
+		case wasSkipped, heldAgain:
+			task.Fault = Fault{}
+			p.move(task, Blocked)
+		}
+	}
+	for _, task := range p.Tasks {
+		if !task.Replaced && (task.Status == Failed || task.Status == Cancelled || task.Status == Dropped) {
+			p.skipDependants(task, task)
+		}
+	}
+	for group := range p.Groups {
+		p.release(group)
+	}
+	p.index()
 }
 
 // graphWalk finds cycles and chains that are too long, visiting each group and name once.
@@ -180,12 +226,14 @@ func tooDeep(name string) error {
 	return fmt.Errorf("the chain of needs below task %q is longer than the limit of %d", name, plan.MaxDepth)
 }
 
-// Needed returns the tasks that a task needs, each once.
+// Needed returns the tasks whose answers a task is given, each once. Of its group's source it has its own item alone.
 func (p *Plan) Needed(task *Task) []*Task {
-	needed := map[int]*Task{}
-	for _, need := range p.Groups[task.Group].Needs {
+	group, needed := p.Groups[task.Group], map[int]*Task{}
+	for _, need := range group.Needs {
 		for _, other := range p.needs.named[need] {
-			needed[other.Position] = other
+			if need != group.Source && !other.Finds {
+				needed[other.Position] = other
+			}
 		}
 	}
 	return inOrder(needed)

@@ -31,58 +31,25 @@ const (
 	// Skipped means that the task never started, because a need or the plan's opening failed.
 	Skipped   Status = "skipped"
 	Cancelled Status = "cancelled"
+	// Dropped means that the caller took the task's work out of the plan.
+	Dropped Status = "dropped"
 )
 
 // Final reports whether the status is an outcome.
-func (s Status) Final() bool { return s == Completed || s == Failed || s == Skipped || s == Cancelled }
-
-// Cause is why a task's session is sent a prompt.
-type Cause string
-
-const (
-	// Start sends the instruction.
-	Start Cause = "start"
-	// CarryOn follows a turn that a restart of DSH or a pause cut off.
-	CarryOn Cause = "carry-on"
-	// Mend follows a fault of the task's own work. It counts against the plan's repairs.
-	Mend Cause = "mend"
-	// Clash follows a fault that another task's merge caused. It has a bound of its own.
-	Clash Cause = "clash"
-	// Slip follows a turn that a slip of the model ended. It has a bound of its own.
-	Slip Cause = "slip"
-	// Ask is the one question to a task that changed nothing.
-	Ask Cause = "ask"
-)
-
-const (
-	// MaxClashes bounds the repairs of one task that other tasks' merges cause.
-	MaxClashes = 10
-	// MaxRestarts bounds how often one task carries on after DSH died under it, since the task may be the cause.
-	MaxRestarts = 25
-	// MaxSlips bounds how often one task is told to carry on after a slip of the model.
-	MaxSlips = 6
-	// maxHiccups is how often one task carries on after an error of the provider, before the plan pauses for it.
-	maxHiccups = 3
-	// maxGatherings bounds how long tasks that are ready wait for others.
-	maxGatherings = 10
-	// maxBacklog is how many tasks may wait for checks and merges before new ones are held back, as each has a worktree.
-	maxBacklog = 64
-)
-
-// Fault says what went wrong.
-type Fault struct {
-	Reason string `json:"reason,omitempty"`
-	// Tail is the end of a command's output.
-	Tail string `json:"tail,omitempty"`
-	// Files are those in conflict.
-	Files []string `json:"files,omitempty"`
+func (s Status) Final() bool {
+	return s == Completed || s == Failed || s == Skipped || s == Cancelled || s == Dropped
 }
 
 // Header is the state of a plan apart from its tasks.
 type Header struct {
-	Repairs     int   `json:"repairs"`
-	MaxParallel int   `json:"maxParallel,omitempty"`
-	MaxTokens   int64 `json:"maxTokens,omitempty"`
+	Repairs     int `json:"repairs"`
+	MaxParallel int `json:"maxParallel,omitempty"`
+	Budget
+	// These say which rules the plan has for all its tasks.
+	Checked       bool `json:"checked,omitempty"`
+	HasFinalCheck bool `json:"hasFinalCheck,omitempty"`
+	Reviews       bool `json:"reviews,omitempty"`
+	Escalates     bool `json:"escalates,omitempty"`
 
 	// Start is the commit that the plan began with, and Head the one it has reached. Both are empty outside Git.
 	Start string `json:"start,omitempty"`
@@ -93,18 +60,26 @@ type Header struct {
 	AlwaysInstalls bool `json:"alwaysInstalls,omitempty"`
 	// Pinned is set when the plan starts from something other than the checkout's files.
 	Pinned bool `json:"pinned,omitempty"`
-	// Batches are the tasks that are being merged, by position. The first is tried now; the rest are halves of red ones.
-	Batches [][]int `json:"batches,omitempty"`
-	// Checked is set when the plan has a check, which makes a large batch worth a short wait.
-	Checked bool `json:"checked,omitempty"`
-	// Gatherings counts those waits for the next batch. Stirred is set when a task has come nearer during the last.
-	Gatherings int  `json:"gatherings,omitempty"`
-	Stirred    bool `json:"stirred,omitempty"`
+	Queue
+	// Rebuild is set while the head is to be made again, after a drop or for a sync.
+	Rebuild *Rebuilding `json:"rebuild,omitempty"`
+	// Unrebuilt is why the last of those was given up.
+	Unrebuilt Fault `json:"unrebuilt,omitzero"`
+	// FormerHeads are those that were made again. Tasks that began on one still need its commits.
+	FormerHeads []string `json:"formerHeads,omitempty"`
+	// Syncs counts the times that the plan got a new Start.
+	Syncs int `json:"syncs,omitempty"`
+	// Final is how finalCheck ended on the head. It is nil until then.
+	Final *Verdict `json:"final,omitempty"`
+	// Joined is the last check that an apply asked for.
+	Joined *Joining `json:"joined,omitempty"`
 	// Step tells the plan's present Work from its earlier ones.
 	Step int `json:"step,omitempty"`
 
 	// Pause is why nothing starts until the plan is resumed.
 	Pause string `json:"pause,omitempty"`
+	// PausedEarly is set once the plan has paused because its first tasks all failed.
+	PausedEarly bool `json:"pausedEarly,omitempty"`
 	// NeedsSetup is set when the pause is for want of setup, so that no check can run either.
 	NeedsSetup bool `json:"needsSetup,omitempty"`
 	// Trouble is a fault of the host, which is tried again by itself.
@@ -120,8 +95,8 @@ type Header struct {
 
 	Status Status         `json:"status"`
 	Counts map[Status]int `json:"counts"`
-	// Tokens is what all the tasks have used, replaced ones too.
-	Tokens int64 `json:"tokens,omitempty"`
+	// Spend is what all the tasks have used, replaced ones and reviews too.
+	Spend
 	// News rises with each thing that the plan's caller should be told.
 	News int `json:"news,omitempty"`
 	// Calls rises whenever a task's agent calls for the caller, with a question, an approval or an urgent report.
@@ -145,87 +120,6 @@ type Discarded struct {
 	HeadTree  string `json:"headTree"`
 }
 
-// Group is a task as it was submitted, before its items were spread. It makes one task, or one for each of its items.
-type Group struct {
-	Name     string   `json:"name"`
-	Needs    []string `json:"needs,omitempty"`
-	Worktree bool     `json:"worktree,omitempty"`
-	ReadOnly bool     `json:"readOnly,omitempty"`
-}
-
-// Task is one piece of a plan, with a session of its own.
-type Task struct {
-	// Position is its index in the plan. A task that replaces another has a new one.
-	Position int    `json:"position"`
-	Name     string `json:"name"`
-	Item     string `json:"item,omitempty"`
-	// Group is the index of its Group. Family is the name under which it is needed with its fellow items.
-	Group  int    `json:"group"`
-	Family string `json:"family"`
-	Status Status `json:"status"`
-	// Replaced is set when an amendment has put another task in its place.
-	Replaced bool `json:"replaced,omitempty"`
-
-	// Round counts its prompts from 1. A round's prompt is sent once, under a key made of Position and Round.
-	Round int   `json:"round,omitempty"`
-	Cause Cause `json:"cause,omitempty"`
-	// Fault is what the round is to mend, or why the task did not complete.
-	Fault    Fault `json:"fault,omitzero"`
-	Mends    int   `json:"mends,omitempty"`
-	Clashes  int   `json:"clashes,omitempty"`
-	Restarts int   `json:"restarts,omitempty"`
-	Hiccups  int   `json:"hiccups,omitempty"`
-	Slips    int   `json:"slips,omitempty"`
-	// LastSlip says what the model did wrong.
-	LastSlip string `json:"lastSlip,omitempty"`
-	// Asked is set once it has been asked why it changed nothing, and Unchanged if it completed so.
-	Asked     bool `json:"asked,omitempty"`
-	Unchanged bool `json:"unchanged,omitempty"`
-	// Blocker is its agent's last report, if that was one.
-	Blocker string `json:"blocker,omitempty"`
-
-	// Unprepared is set while its folder has yet to be made, or brought onto the head.
-	Unprepared bool `json:"unprepared,omitempty"`
-	// Worktree is the record of its own, once that has been made.
-	Worktree string `json:"worktree,omitempty"`
-	// Onto is the head that its worktree was last brought onto.
-	Onto string `json:"onto,omitempty"`
-	// Baseline is how its folder was before its agent began, where that is not simply the head.
-	Baseline string `json:"baseline,omitempty"`
-	// Frozen are the protected files of the workspace that the sandbox keeps its agent from changing.
-	Frozen []string `json:"frozen,omitempty"`
-	// Tree is Onto with its work, as last judged.
-	Tree string `json:"tree,omitempty"`
-	// LeftOut says what a stored task's tree lacks of its work. Today such a task does not complete.
-	LeftOut string `json:"leftOut,omitempty"`
-	// TestsChanged are the earlier tests that it changed, and that its work does not pass.
-	TestsChanged []string `json:"testsChanged,omitempty"`
-	// Artifacts are the ignored paths that its agent made in its worktree, and Presented the files that it delivered.
-	Artifacts []string `json:"artifacts,omitempty"`
-	Presented []string `json:"presented,omitempty"`
-	// Contested are the files in which it has met a conflict.
-	Contested []string `json:"contested,omitempty"`
-
-	SessionID string `json:"sessionId,omitempty"`
-	// Asking is set while its agent waits for an answer or an approval.
-	Asking bool `json:"asking,omitempty"`
-	// Call names its agent's latest call for the caller, and Called is the plan's Calls at that time.
-	Call   string `json:"call,omitempty"`
-	Called int    `json:"called,omitempty"`
-	Silent bool   `json:"silent,omitempty"`
-	Tokens int64  `json:"tokens,omitempty"`
-	// News is the plan's News when the task failed or fell silent.
-	News int `json:"news,omitempty"`
-	// Untidy is set from its first start until its session has been stopped and unloaded.
-	Untidy bool `json:"untidy,omitempty"`
-	// Stopping is set while a task that was cancelled in mid-run may still be running.
-	Stopping  bool  `json:"stopping,omitempty"`
-	StartedAt int64 `json:"startedAt,omitempty"`
-}
-
-// HoldsSlot reports whether the task counts towards max_running.
-func (j *Task) HoldsSlot() bool { return j.Status == Running && !j.Asking || j.Stopping }
-
 // Plan is the whole state. Its fields are read freely, and changed only by its methods.
 type Plan struct {
 	Header
@@ -238,6 +132,8 @@ type Plan struct {
 	// active are the tasks that have Work, or wait to be merged.
 	active  map[int]*Task
 	changed map[int]*Task
+	// finders are those that may yet look for items, by their names.
+	finders map[string]*Task
 }
 
 // Load returns a plan as it was stored. A new one has neither groups nor tasks.
@@ -252,13 +148,16 @@ func (p *Plan) index() {
 	p.needs = indexNeeds(p.Groups, p.Tasks)
 	p.Counts = map[Status]int{}
 	p.active = map[int]*Task{}
-	p.fresh, p.returning = nil, nil
+	p.fresh, p.returning, p.finders = nil, nil, map[string]*Task{}
 	for _, task := range p.Tasks {
 		if !task.Replaced {
 			p.Counts[task.Status]++
 		}
 		if task.Status == Queued {
 			p.enqueue(task)
+		}
+		if task.Finds && !task.Replaced {
+			p.finders[task.Name] = task
 		}
 		p.noteActivity(task)
 	}
@@ -282,8 +181,11 @@ func (p *Plan) move(task *Task, to Status) {
 		delete(p.Counts, task.Status)
 	}
 	p.Counts[to]++
+	if !task.Finds && task.Status.Final() != to.Final() {
+		p.needs.countOpen(task, to)
+	}
 	task.Status = to
-	task.Asking = false
+	task.Asking, task.Cleared = false, false
 	if to == Queued {
 		p.enqueue(task)
 	}
@@ -296,7 +198,7 @@ func (p *Plan) touch(task *Task) {
 }
 
 func (p *Plan) noteActivity(task *Task) {
-	if task.Untidy && task.Status != Queued {
+	if task.Untidy && task.Status != Queued || task.Status == Checking || task.Status == Merging {
 		p.active[task.Position] = task
 	} else {
 		delete(p.active, task.Position)
@@ -309,57 +211,4 @@ func (p *Plan) enqueue(task *Task) {
 	} else {
 		p.returning = append(p.returning, task)
 	}
-}
-
-// settle ends every step: it forms the next batch, and gives the plan its status.
-func (p *Plan) settle(now int64) {
-	if !p.awaitsMore() {
-		p.formBatch()
-	}
-	status := p.standing()
-	if status.Final() && !p.Status.Final() {
-		p.EndedAt = now
-		p.Pause, p.Trouble, p.NeedsSetup = "", "", false
-		p.News++
-		p.Step++
-	}
-	p.Status = status
-}
-
-func (p *Plan) standing() Status {
-	switch {
-	case p.hasEnded():
-		return p.outcome()
-	case p.Pause != "" || p.Trouble != "":
-		return Waiting
-	case p.StartedAt == 0:
-		return Pending
-	}
-	return Running
-}
-
-// hasEnded waits for cancelled tasks to stop, so that nothing of an ended plan is running.
-func (p *Plan) hasEnded() bool {
-	for status := range p.Counts {
-		if !status.Final() {
-			return false
-		}
-	}
-	for _, task := range p.active {
-		if task.Stopping {
-			return false
-		}
-	}
-	return true
-}
-
-func (p *Plan) outcome() Status {
-	switch {
-	case p.Counts[Failed]+p.Counts[Skipped]+p.Counts[Cancelled] == 0:
-		return Completed
-	case p.Counts[Cancelled] == 0:
-	case p.Halt.Reason != "", p.WasHalted && p.Counts[Failed] == 0:
-		return Cancelled
-	}
-	return Failed
 }

@@ -1,6 +1,15 @@
 package schedule
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
+
+// These bound the tasks that wait for checks and merges before new ones are held back, as each has a worktree.
+const (
+	leastBacklog   = 64
+	backlogPerLane = 32
+)
 
 // WantsSlot reports whether Admit would start a task.
 func (p *Plan) WantsSlot() bool { return p.next() != nil }
@@ -11,6 +20,12 @@ func (p *Plan) Admit(now int64) {
 	if task == nil {
 		return
 	}
+	p.start(task, now)
+	p.settle(now)
+}
+
+// start begins a queued task's next round.
+func (p *Plan) start(task *Task, now int64) {
 	if task.Round == 0 {
 		p.fresh = p.fresh[1:]
 		task.Cause, task.StartedAt, task.Unprepared, task.Untidy = Start, now, true, true
@@ -18,15 +33,19 @@ func (p *Plan) Admit(now int64) {
 		p.returning = slices.DeleteFunc(p.returning, func(other *Task) bool { return other == task })
 	}
 	task.Round++
+	task.Raises = p.Raises
+	if task.Cause == Review && task.ReviewRound == 0 {
+		task.ReviewRound = task.Round
+	}
 	if task.Unprepared {
-		task.Onto = p.Head
+		task.FormerOnto = cmp.Or(task.FormerOnto, task.Onto)
+		task.Onto, task.OntoOrder = p.Head, p.Landings
 	}
-	if p.StartedAt == 0 {
-		p.StartedAt = now
-	}
+	p.begin(now)
 	p.move(task, Running)
-	p.settle(now)
 }
+
+func (p *Plan) begin(now int64) { p.StartedAt = cmp.Or(p.StartedAt, now) }
 
 // next picks the task to start. Work that has been paid for comes before new work.
 func (p *Plan) next() *Task {
@@ -42,7 +61,7 @@ func (p *Plan) next() *Task {
 		}
 	}
 	backlog := p.Counts[Checking] + p.Counts[Merging] + len(p.returning)
-	if len(p.fresh) == 0 || p.Trouble != "" || backlog >= maxBacklog {
+	if len(p.fresh) == 0 || p.Trouble != "" || p.Rebuild != nil || backlog >= max(leastBacklog, backlogPerLane*p.Lanes) {
 		return nil
 	}
 	return p.fresh[0]
@@ -61,7 +80,7 @@ func (p *Plan) Slots() (count int) {
 // underWay counts the tasks that maxParallel bounds. With 1, each task starts on the merged work of the last.
 func (p *Plan) underWay() (count int) {
 	for _, task := range p.active {
-		if task.HoldsSlot() || task.Status == Checking || task.Status == Merging {
+		if task.HoldsSlot() || task.Status == Checking || task.Status == Merging && !p.isHeldBack(task) {
 			count++
 		}
 	}
@@ -76,7 +95,7 @@ func (p *Plan) mustGiveWay(task *Task) bool {
 	}
 	for _, other := range p.active {
 		contestedByOther := func(file string) bool { return slices.Contains(other.Contested, file) }
-		if !other.Status.Final() && !other.Asking && slices.ContainsFunc(task.Contested, contestedByOther) {
+		if !other.Status.Final() && !other.Asking && !p.isHeldBack(other) && slices.ContainsFunc(task.Contested, contestedByOther) {
 			return true
 		}
 	}

@@ -1,12 +1,16 @@
 package changes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"dshmcp/actors"
+	"dshmcp/actors/news"
 	"dshmcp/actors/status"
+	"dshmcp/internal/base/advice"
 	"dshmcp/internal/checkout"
 	"dshmcp/internal/reply"
 	"dshmcp/persistence/planstore"
@@ -16,9 +20,14 @@ import (
 type Application struct {
 	SessionIDs  []string `json:"sessionIds" required:"yes" trim:"yes" split:"yes"`
 	DryRun      bool     `json:"dryRun"`
-	Force       bool     `json:"force" doc:"Even if not completed."`
+	Force       bool     `json:"force" doc:"Even if not completed or checked."`
 	AcceptTests bool     `json:"acceptTests" doc:"Despite testsChanged; ask the user."`
-	OnConflict  string   `json:"onConflict" enum:"refuse,sync" doc:"sync: mark it for the agent to settle."`
+	OnConflict  string   `json:"onConflict" enum:"refuse,sync" doc:"sync: have the agent settle it."`
+	Branch      string   `json:"branch" trim:"yes" doc:"Commit to this new branch instead, for a pull request."`
+	// Caller is told how a plan ends that the apply has set to work.
+	Caller string `json:"-"`
+	// Patience is how long to wait for a plan's check, if not as long as a client lets a call take.
+	Patience time.Duration `json:"-"`
 }
 
 // Apply is for a caller that wants no work applied twice.
@@ -33,11 +42,39 @@ func (k *Keeper) ApplyAgain(ctx context.Context, a Application) (reply.Applied, 
 
 var errNoIDs = errors.New("sessionIds must name at least one task")
 
+// callPatience is well within the minute that most clients give a call.
+const callPatience = 20 * time.Second
+
+// applying is one call.
+type applying struct {
+	*Keeper
+	Application
+	outcome *reply.Applied
+	// deadline is when it stops waiting for checks.
+	deadline time.Time
+}
+
+// add files what became of a plan.
+func (c *applying) add(id string, result checkout.Result, err error) {
+	if !errors.Is(err, errStillChecking) {
+		c.outcome.Add(id, result, err)
+		return
+	}
+	c.outcome.Checking = append(c.outcome.Checking, id)
+	c.outcome.Notes = append(c.outcome.Notes, id+": "+err.Error())
+}
+
 // apply takes each task whole or not at all. One that is refused or conflicts does not stop the next.
 func (k *Keeper) apply(ctx context.Context, a Application, again bool) (reply.Applied, error) {
 	outcome := reply.NewApplied()
 	if len(a.SessionIDs) == 0 {
 		return outcome, errNoIDs
+	}
+	a.Caller, a.Patience = cmp.Or(a.Caller, news.TerminalCaller), cmp.Or(a.Patience, callPatience)
+	call := &applying{Keeper: k, Application: a, outcome: &outcome, deadline: time.Now().Add(a.Patience)}
+	if a.Branch != "" {
+		call.toBranch(ctx)
+		return outcome, ctx.Err()
 	}
 	options := checkout.Options{DryRun: a.DryRun, Again: again, Sync: a.OnConflict == "sync"}
 	seen := map[string]bool{}
@@ -46,7 +83,7 @@ func (k *Keeper) apply(ctx context.Context, a Application, again bool) (reply.Ap
 			return outcome, ctx.Err()
 		}
 		if planstore.IsID(id) {
-			outcome.Add(k.applyPlan(ctx, id, a, options))
+			call.add(call.applyPlan(ctx, id, options))
 			continue
 		}
 		task, err := k.store.Resolve(ctx, id)
@@ -80,18 +117,10 @@ func (k *Keeper) apply(ctx context.Context, a Application, again bool) (reply.Ap
 func (k *Keeper) applyWorktree(
 	ctx context.Context, worktree actors.TaskWorktree, force bool, options checkout.Options,
 ) (checkout.Result, error) {
+	if err := k.checkDeliverable(ctx, worktree, force); err != nil {
+		return checkout.Result{}, err
+	}
 	ending := status.Status(worktree.Snapshot.Task.Status)
-	if ending != status.Completed && !force {
-		return checkout.Result{}, fmt.Errorf("the task did not complete: it is %s. "+
-			`Read its work with dsh_read and what "unapplied"; force applies it`, ending)
-	}
-	active, err := k.store.TasksActiveSince(ctx, worktree.Snapshot.Task.CreatedAt)
-	if err != nil {
-		return checkout.Result{}, err
-	}
-	if err := k.checkNoneWorksIn(ctx, k.usersOf(active)[worktree.Name()]); err != nil {
-		return checkout.Result{}, err
-	}
 	ctx, cancel := context.WithTimeout(ctx, actors.CheckoutTimeout)
 	defer cancel()
 	result, err := k.git.Apply(ctx, worktree.Worktree, options)
@@ -100,6 +129,18 @@ func (k *Keeper) applyWorktree(
 		result.Notes = append(result.Notes, warning)
 	}
 	return result, err
+}
+
+func (k *Keeper) checkDeliverable(ctx context.Context, worktree actors.TaskWorktree, force bool) error {
+	if ending := status.Status(worktree.Snapshot.Task.Status); ending != status.Completed && !force {
+		return advice.Add(fmt.Errorf("the task did not complete: it is %s", ending),
+			`. Read its work with dsh_read and what "unapplied"; force applies it`)
+	}
+	active, err := k.store.TasksActiveSince(ctx, worktree.Snapshot.Task.CreatedAt)
+	if err != nil {
+		return err
+	}
+	return k.checkNoneWorksIn(ctx, k.usersOf(active)[worktree.Name()])
 }
 
 // Unapplied is the patch that an apply would make now.

@@ -5,6 +5,7 @@ import (
 	"go.uber.org/zap"
 
 	"dshmcp/actors"
+	"dshmcp/actors/plans"
 	"dshmcp/internal/checkout"
 	"dshmcp/internal/service/listing"
 	"dshmcp/persistence"
@@ -13,18 +14,20 @@ import (
 
 // Keeper serves one home.
 type Keeper struct {
-	store  *persistence.Store
-	plans  *planstore.Store
-	actors *actors.System
-	git    *checkout.Manager
-	lister *listing.Lister
-	log    *zap.Logger
+	store    *persistence.Store
+	plans    *planstore.Store
+	actors   *actors.System
+	git      *checkout.Manager
+	lister   *listing.Lister
+	summoner *plans.Summoner
+	log      *zap.Logger
 }
 
 // New touches nothing until it is used.
-func New(store *persistence.Store, system *actors.System, git *checkout.Manager, log *zap.Logger) *Keeper {
+func New(store *persistence.Store, system *actors.System, git *checkout.Manager, summoner *plans.Summoner, log *zap.Logger) *Keeper {
 	return &Keeper{
-		store: store, plans: store.Plans(), actors: system, git: git, lister: listing.New(store, system, git, log), log: log,
+		store: store, plans: store.Plans(), actors: system, git: git, lister: listing.New(store, system, git, log),
+		summoner: summoner, log: log,
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"dshmcp/actors"
+	"dshmcp/internal/base/advice"
 	"dshmcp/internal/checkout"
 	"dshmcp/internal/reply"
 	"dshmcp/persistence"
@@ -54,6 +55,9 @@ func (k *Keeper) Discard(ctx context.Context, d Discarding) (reply.Discarded, er
 		}
 		worktree, err := k.actors.RestingWorktree(ctx, task)
 		if err == nil {
+			err = k.refuseIfMerged(ctx, task.SessionID)
+		}
+		if err == nil {
 			err = remover.remove(ctx, worktree)
 		}
 		outcome.Add(task.SessionID, adviseOnWork(err))
@@ -61,9 +65,23 @@ func (k *Keeper) Discard(ctx context.Context, d Discarding) (reply.Discarded, er
 	return outcome, nil
 }
 
+// refuseIfMerged keeps a caller from thinking that a discard takes a task's work out of its plan.
+func (k *Keeper) refuseIfMerged(ctx context.Context, sessionID string) error {
+	planID, task, err := k.plans.OwnerOf(ctx, sessionID)
+	if len(task.Landed) == 0 {
+		return err
+	}
+	record, err := k.plans.Resolve(ctx, planID)
+	if err != nil || record.Header.Discarded.HeadTree != "" {
+		return err
+	}
+	return advice.Add(fmt.Errorf("its work is merged into %s, and a discard would leave it there", planID),
+		fmt.Sprintf(". To take it out, give dsh_plan that planId and drop [%q], or run dshmcp plan --drop", task.Name))
+}
+
 func adviseOnWork(err error) error {
 	if errors.Is(err, checkout.ErrHoldsWork) {
-		return fmt.Errorf("%w; apply it, or discard it with force", err)
+		return advice.Add(err, "; apply it, or discard it with force")
 	}
 	return err
 }

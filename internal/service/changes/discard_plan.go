@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"dshmcp/internal/base/advice"
 	"dshmcp/internal/checkout"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/persistence/planstore"
@@ -23,7 +24,7 @@ func (k *Keeper) discardPlanByID(ctx context.Context, id string, force bool) (pl
 // discardPlan removes an ended plan's reference and worktrees. Its record, usage and diff stay.
 func (k *Keeper) discardPlan(ctx context.Context, record planstore.Record, removal checkout.Removal) error {
 	if !record.Header.Status.Final() {
-		return fmt.Errorf("the plan is %s; cancel it first", record.Header.Status)
+		return advice.Add(fmt.Errorf("the plan is %s", record.Header.Status), "; cancel it first")
 	}
 	if record.Header.Start == "" {
 		return nil
@@ -41,10 +42,11 @@ func (k *Keeper) discardPlan(ctx context.Context, record planstore.Record, remov
 	}
 	worktrees = slices.DeleteFunc(worktrees, func(w checkout.Worktree) bool { return k.git.Removed(w) && !k.git.HasArtifacts(w) })
 	err = k.withHead(ctx, record, func(repository *checkout.Repository, work checkout.Delivery) error {
-		err := k.checkDiscardable(ctx, record, repository, work, worktrees, removal.Force)
+		err := k.checkDiscardable(ctx, record, repository, work, worktrees, removal)
 		if err != nil || removal.DryRun {
 			return err
 		}
+		removal.Force = true // What would be lost has just been looked at.
 		if record.Header.Discarded.HeadTree != "" {
 			return errors.Join(repository.DropPlan(ctx, record.ID), k.removeAll(ctx, worktrees, removal))
 		}
@@ -94,15 +96,16 @@ func (k *Keeper) removeAll(ctx context.Context, worktrees []checkout.Worktree, r
 
 func (k *Keeper) checkDiscardable(
 	ctx context.Context, record planstore.Record, repository *checkout.Repository, work checkout.Delivery,
-	worktrees []checkout.Worktree, force bool,
+	worktrees []checkout.Worktree, removal checkout.Removal,
 ) error {
-	if !force && hasMerged(record) && record.Header.Discarded.HeadTree == "" {
-		result, err := repository.Apply(ctx, work, checkout.Options{DryRun: true})
+	var losses []error
+	if !removal.Force && hasMerged(record) && record.Header.Discarded.HeadTree == "" {
+		isDelivered, err := k.isDelivered(ctx, record, repository, work)
 		if err != nil {
 			return err
 		}
-		if len(result.Files)+len(result.Conflicts) > 0 {
-			return fmt.Errorf("the plan %w that was never applied", checkout.ErrHoldsWork)
+		if !isDelivered {
+			losses = append(losses, fmt.Errorf("the plan %w that was never applied", checkout.ErrHoldsWork))
 		}
 	}
 	tasks, err := k.plans.Tasks(ctx, record.ID)
@@ -115,15 +118,31 @@ func (k *Keeper) checkDiscardable(
 		if worktree == nil || task.SessionID == "" || !slices.ContainsFunc(worktrees, isKept) {
 			continue
 		}
+		// Whoever discards the plan has already chosen another task's work over this one's.
+		isGivenUp := removal.DropArtifacts && (task.Replaced || task.Status == schedule.Dropped)
 		err := k.refuseUnlessQuiet(ctx, task.SessionID)
 		if err == nil {
-			err = k.git.Remove(ctx, *worktree, checkout.Removal{Force: force, DryRun: true, DropArtifacts: true})
+			err = k.git.Remove(ctx, *worktree, checkout.Removal{Force: removal.Force || isGivenUp, DryRun: true, DropArtifacts: true})
 		}
 		if err != nil {
-			return fmt.Errorf("task %q: %w", task.Name, err)
+			losses = append(losses, fmt.Errorf("task %q: %w", task.Name, err))
+		}
+		if err != nil && !errors.Is(err, checkout.ErrHoldsWork) {
+			return losses[len(losses)-1]
 		}
 	}
-	return nil
+	return errors.Join(losses...)
+}
+
+// isDelivered reports whether the checkout, or a branch that was made for the user, has all of a plan's head.
+func (k *Keeper) isDelivered(
+	ctx context.Context, record planstore.Record, repository *checkout.Repository, work checkout.Delivery,
+) (bool, error) {
+	if repository.HasBranch(ctx, record.ID, record.Header.Head) || k.isMergedByHand(ctx, repository, record) {
+		return true, nil
+	}
+	result, err := repository.Apply(ctx, work, checkout.Options{DryRun: true})
+	return len(result.Files)+len(result.Conflicts) == 0, err
 }
 
 func (k *Keeper) refuseUnlessQuiet(ctx context.Context, sessionID string) error {

@@ -1,15 +1,16 @@
 package changes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
-	"dshmcp/actors"
+	"dshmcp/internal/base/advice"
 	"dshmcp/internal/base/brief"
 	"dshmcp/internal/checkout"
 	"dshmcp/internal/plan/schedule"
-	"dshmcp/persistence"
 	"dshmcp/persistence/planstore"
 )
 
@@ -27,6 +28,7 @@ func (k *Keeper) withHead(
 	}
 	defer repository.Close()
 	delivery := checkout.Delivery{Key: record.ID, Base: header.Discarded.StartTree, Tree: header.Discarded.HeadTree}
+	delivery.Mark = checkout.Mark{Start: header.Syncs, Landings: header.Landings, Head: header.Head}
 	if delivery.Base != "" {
 		return use(repository, delivery)
 	}
@@ -57,82 +59,6 @@ func (k *Keeper) PlanChanges(ctx context.Context, record planstore.Record) (file
 	return files, err
 }
 
-// applyPlan brings a plan's head into the checkout. The head has always passed the plan's check.
-func (k *Keeper) applyPlan(
-	ctx context.Context, id string, a Application, options checkout.Options,
-) (planID string, result checkout.Result, err error) {
-	record, err := k.plans.Resolve(ctx, id)
-	if err != nil {
-		return id, result, err
-	}
-	options.Sync = false // no agent has the head as its worktree
-	ctx, cancel := context.WithTimeout(ctx, actors.CheckoutTimeout)
-	defer cancel()
-	header := record.Header
-	if !header.Status.Final() && !a.Force {
-		return record.ID, result,
-			fmt.Errorf("the plan is %s; wait for it, cancel it, or force what it has merged so far", header.Status)
-	}
-	if !a.AcceptTests {
-		if err := k.refuseChangedTests(ctx, record.ID, ""); err != nil {
-			return record.ID, result, err
-		}
-	}
-	if header.Pinned && !a.Force {
-		if err := k.refuseUnappliedStart(ctx, record.Terms.From); err != nil {
-			return record.ID, result, err
-		}
-	}
-	result.Root = record.Terms.Workspace
-	if hasMerged(record) {
-		err = k.withHead(ctx, record, func(repository *checkout.Repository, work checkout.Delivery) error {
-			result, err = repository.Apply(ctx, work, options)
-			if len(result.Conflicts) > 0 {
-				result.Notes = append(result.Notes, adviceOnConflict(repository, record.ID))
-			}
-			return err
-		})
-	}
-	if err == nil && !options.DryRun {
-		k.actors.NoteRead(ctx, record.ID)
-	}
-	if header.Status != schedule.Completed {
-		result.Notes = append(result.Notes, fmt.Sprintf(
-			"the plan is %s, so this is the work of only the %d of its %d tasks that completed",
-			header.Status, header.Counts[schedule.Completed], header.TaskCount()))
-	}
-	return record.ID, result, err
-}
-
-// refuseUnappliedStart keeps a plan that began from a task from being applied without the work that it rests on.
-func (k *Keeper) refuseUnappliedStart(ctx context.Context, from string) error {
-	task, err := k.store.Resolve(ctx, from)
-	if errors.Is(err, persistence.ErrNoTask) {
-		return nil // It names a commit, or a task that was pruned, which only an applied one is.
-	}
-	if err != nil {
-		return err
-	}
-	worktree, err := checkout.DecodeWorktree(task.Worktree)
-	if worktree == nil {
-		return err
-	}
-	lacking, err := k.git.Apply(ctx, *worktree, checkout.Options{DryRun: true})
-	if len(lacking.Files)+len(lacking.Conflicts) > 0 {
-		return fmt.Errorf("the plan began from task %s, whose work the checkout lacks; apply that first", task.SessionID)
-	}
-	return err
-}
-
-// adviceOnConflict advises no merge that would commit the user's untracked files.
-func adviceOnConflict(repository *checkout.Repository, planID string) string {
-	const changed = "the checkout has changed in those files since the plan began. Undo that and apply again, or "
-	if repository.IsPrivatePlan(planID) {
-		return changed + "commit it, and give the patch of `dshmcp show " + planID + " --diff` to git apply --3way"
-	}
-	return changed + "commit it and git merge " + checkout.PlanRef(planID)
-}
-
 // PlanDiff returns a plan's whole work as a patch or, with onlyUnapplied, what an apply would take now.
 func (k *Keeper) PlanDiff(ctx context.Context, record planstore.Record, onlyUnapplied bool) (patch string, err error) {
 	if !hasMerged(record) {
@@ -140,13 +66,85 @@ func (k *Keeper) PlanDiff(ctx context.Context, record planstore.Record, onlyUnap
 	}
 	err = k.withHead(ctx, record, func(repository *checkout.Repository, work checkout.Delivery) error {
 		if onlyUnapplied {
-			patch, err = repository.Unapplied(ctx, work)
+			if !k.isMergedByHand(ctx, repository, record) {
+				patch, err = repository.Unapplied(ctx, work)
+			}
 		} else {
 			patch, err = repository.Diff(ctx, work.Base, work.Tree)
 		}
 		return err
 	})
 	return patch, err
+}
+
+// TaskDiff returns the patch of one of a plan's tasks: what it has on the head or else what it last did.
+func (k *Keeper) TaskDiff(ctx context.Context, record planstore.Record, task schedule.Task) (patch string, err error) {
+	changes, err := k.changesOf(ctx, record, task)
+	if len(changes) == 0 {
+		return "", err
+	}
+	err = k.withHead(ctx, record, func(repository *checkout.Repository, _ checkout.Delivery) error {
+		for _, change := range changes {
+			part, err := repository.Diff(ctx, change.From, change.To)
+			if err != nil {
+				return err
+			}
+			patch += part
+		}
+		return nil
+	})
+	return patch, err
+}
+
+func (k *Keeper) changesOf(ctx context.Context, record planstore.Record, task schedule.Task) ([]schedule.Change, error) {
+	// A discarded plan's commits may be gone, while what was judged is held for its task.
+	changes := task.Landed
+	if record.Header.Discarded.HeadTree != "" {
+		changes = nil
+	}
+	worktree, err := checkout.DecodeWorktree(task.Worktree)
+	switch {
+	case worktree != nil && k.git.IsPresent(*worktree) && !task.NothingNew && task.Status.Final() && task.Status != schedule.Completed:
+		work, err := k.git.Snapshot(ctx, *worktree)
+		return append(slices.Clip(changes), schedule.Change{From: work.Base, To: work.Tree}), err
+	case task.Judged.To != "" && (len(changes) == 0 || !task.NothingNew):
+		changes = append(slices.Clip(changes), task.Judged)
+	}
+	return changes, err
+}
+
+// FilesOf lists what a merged task has changed, for one that was stored without that.
+func (k *Keeper) FilesOf(ctx context.Context, record planstore.Record, task schedule.Task) (names []string, err error) {
+	err = k.withHead(ctx, record, func(repository *checkout.Repository, _ checkout.Delivery) error {
+		edits, err := repository.Edits(ctx, task.Judged.From, task.Judged.To)
+		names = checkout.Names(edits)
+		return err
+	})
+	return names, err
+}
+
+// Fate says whether the checkout has been given a plan's head, and which branch was made of it. It runs no Git.
+func (k *Keeper) Fate(record planstore.Record) (applied bool, branch string) {
+	head := record.Header.Head
+	if !hasMerged(record) {
+		return false, ""
+	}
+	if made := k.git.BranchOf(record.ID); made.Version == head {
+		branch = made.Name
+	}
+	mark, isDelivered := k.git.Delivered(record.ID)
+	return isDelivered && cmp.Or(mark.Head, head) == head || k.git.MergedHead(record.ID) == head, branch
+}
+
+// isMergedByHand reports whether the user's HEAD rests on the plan's head, or on the branch that was made of it.
+func (k *Keeper) isMergedByHand(ctx context.Context, repository *checkout.Repository, record planstore.Record) bool {
+	head, made := record.Header.Head, k.git.BranchOf(record.ID)
+	isMerged := repository.IsIn(ctx, head, "HEAD") || made.Version == head && repository.IsIn(ctx, made.Tips[0], "HEAD")
+	if !isMerged {
+		head = ""
+	}
+	k.warn("a merged plan was not noted", k.git.NoteMerged(record.ID, head))
+	return isMerged
 }
 
 // refuseChangedTests holds back a plan's work, or with a sessionID that task's, if earlier tests fail on it.
@@ -161,8 +159,9 @@ func (k *Keeper) refuseChangedTests(ctx context.Context, planID, sessionID strin
 	if len(changes) == 0 {
 		return err
 	}
-	return fmt.Errorf("the check fails with the tests as they were before these tasks changed them: %s. "+
-		"Read the diff; acceptTests (--accept-tests) applies it", brief.List(changes))
+	return advice.Add(
+		fmt.Errorf("the check fails with the tests as they were before these tasks changed them: %s", brief.List(changes)),
+		". Read the diff; acceptTests (--accept-tests) applies it, or drop those tasks")
 }
 
 func (k *Keeper) refuseChangedTestsOf(ctx context.Context, sessionID string) error {

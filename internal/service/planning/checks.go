@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"dshmcp/actors"
+	"dshmcp/internal/base/brief"
 	"dshmcp/internal/reply"
 )
 
@@ -20,7 +21,7 @@ func (p *Planner) RunningChecks(ctx context.Context, planID string) (running []r
 	checks, _ := p.Actors.Plugin().RunningChecks(ctx, planID)
 	for _, check := range checks[:min(len(checks), maxRunningChecks)] {
 		running = append(running, reply.RunningCheck{
-			Command: reply.Clip(check.Command, checkCommandBytes), Ms: check.Ms, Tail: reply.ClipStart(check.Tail, tailBytes/2),
+			Command: reply.Clip(check.Command, checkCommandBytes), Ms: check.Ms, Tail: reply.ClipStart(brief.Plain(check.Tail), tailBytes/2),
 		})
 	}
 	return running

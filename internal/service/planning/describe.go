@@ -42,7 +42,7 @@ func (p *Planner) DescribeNews(ctx context.Context, item news.PlanItem, room int
 		err = d.addNews(ctx, item.After)
 	case record.Header.Pause != "":
 		d.reply.Next = "tell the user; once it is mended, dsh_plan with only planId goes on"
-		err = d.addNews(ctx, item.After)
+		err = errors.Join(d.addCauses(ctx), d.addNews(ctx, item.After))
 	default:
 		err = d.addNews(ctx, item.After)
 		d.addChecking(ctx)
@@ -92,6 +92,8 @@ func reasonOf(task schedule.Task) string {
 	switch {
 	case task.Status == schedule.Completed && task.LeftOut != "":
 		return task.LeftOut
+	case task.Status.Final() && task.Status != schedule.Completed && task.Status != schedule.Dropped && len(task.Landed) > 0:
+		return task.Fault.Reason + "; what it had merged before stays"
 	case task.Silent && (!task.Status.Final() || task.Status == schedule.Completed):
 		return "its log did not grow for 15 minutes; it was not stopped"
 	}
@@ -104,7 +106,7 @@ func (d *planDescriber) addOutcome(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.reply.Usage, d.reply.SubagentUsage = &usage.Own, usage.Subagents
+	d.reply.Usage, d.reply.SubagentUsage, d.reply.Cost = &usage.Own, usage.Subagents, usage.Cost
 	counts, err := plans.CheckCounts(ctx, d.record.ID)
 	if err := errors.Join(err, d.addTestsChanged(ctx)); err != nil {
 		return err
@@ -113,8 +115,10 @@ func (d *planDescriber) addOutcome(ctx context.Context) error {
 		tail := reply.ClipStart(header.Halt.Tail, min(3*tailBytes, d.roomLeft()/2))
 		d.reply.Check = &reply.PlanCheck{Passed: header.Opened, Runs: counts.Runs, Flaky: counts.Flaky, Tail: tail}
 	}
+	d.addVerdicts()
+	err = errors.Join(d.addFound(ctx), d.addCauses(ctx))
 	d.addChanges(ctx)
-	return errors.Join(d.addAllProblems(ctx), d.addUnchanged(ctx), d.addArtifacts(ctx), d.addResults(ctx))
+	return errors.Join(err, d.addAllProblems(ctx), d.addUnchanged(ctx), d.addArtifacts(ctx), d.addResults(ctx))
 }
 
 func (d *planDescriber) addAllProblems(ctx context.Context) error {

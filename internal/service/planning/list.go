@@ -3,10 +3,10 @@ package planning
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 
+	"dshmcp/internal/dsh/prices"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/internal/reply"
 	"dshmcp/persistence/planstore"
@@ -46,32 +46,16 @@ func SummaryOf(record planstore.Record) *reply.Plan {
 	header := record.Header
 	summary := &reply.Plan{PlanID: record.ID, Name: record.Terms.Name, Status: header.Status, Counts: header.Counts}
 	summary.Reason = reply.Clip(cmp.Or(header.Pause, header.Trouble, header.Halt.Reason), reasonBytes)
-	if header.Status == schedule.Completed {
+	switch {
+	case header.Status == schedule.Completed:
 		summary.Reason = ""
+	case header.Final != nil && summary.Reason == "":
+		summary.Reason = reply.Clip(header.Final.Reason, reasonBytes)
+	}
+	if header.Cost > 0 {
+		summary.Cost = new(prices.Cost{}.Plus(prices.Cost{USD: header.Cost}))
 	}
 	return summary
-}
-
-// Rows returns a plan's tasks in order.
-func (p *Planner) Rows(ctx context.Context, planID string) (rows []reply.PlanRow, err error) {
-	err = p.Store.EachRow(ctx, planID, func(row planstore.Row) { rows = append(rows, rowOfPlan(row)) })
-	return rows, err
-}
-
-func rowOfPlan(row planstore.Row) reply.PlanRow {
-	task := row.Task
-	described := reply.PlanRow{
-		Name: task.Name, Status: task.Status, SessionID: task.SessionID, Repairs: task.Mends + task.Clashes,
-		Reason: task.Fault.Reason, Tail: task.Fault.Tail, Output: row.Output,
-	}
-	if task.Status == schedule.Completed {
-		described.Reason, described.TestsChanged = task.LeftOut, task.TestsChanged
-		described.Artifacts = artifactsOf(task)
-	}
-	if row.Result != "" && task.Status == schedule.Completed {
-		described.Output, described.Result = "", json.RawMessage(row.Result)
-	}
-	return described
 }
 
 // Text returns the whole of a plan's rows, of its diff, or of what an apply would take now.
@@ -81,8 +65,8 @@ func (p *Planner) Text(ctx context.Context, record planstore.Record, what string
 		return p.Changes.PlanDiff(ctx, record, what == "unapplied")
 	case "", "output":
 		var lines strings.Builder
-		err := p.Store.EachRow(ctx, record.ID, func(row planstore.Row) {
-			lines.Write(reply.Encode(rowOfPlan(row)))
+		err := p.eachRow(ctx, record, func(row reply.PlanRow) {
+			lines.Write(reply.Encode(row))
 			lines.WriteByte('\n')
 		})
 		return lines.String(), err

@@ -16,17 +16,14 @@ import (
 	"dshmcp/actors/command"
 	"dshmcp/actors/news"
 	"dshmcp/actors/status"
+	"dshmcp/internal/base/brief"
 	"dshmcp/internal/base/paths"
 	"dshmcp/internal/checkout"
-	"dshmcp/internal/dsh/bridge"
 	"dshmcp/internal/plan"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/internal/reply"
 	"dshmcp/persistence/planstore"
 )
-
-// hostPatience is how long a submission waits for DSH to vouch for its models. A plan does not need DSH to be stored.
-const hostPatience = 5 * time.Second
 
 // Submit stores a plan or an amendment, whole or not at all, and sees that a supervisor runs.
 func (p *Planner) Submit(ctx context.Context, caller string, spec plan.Spec) (reply.PlanReceipt, error) {
@@ -61,6 +58,10 @@ func (p *Planner) Submit(ctx context.Context, caller string, spec plan.Spec) (re
 		PlanID: accepted.PlanID, Status: string(status.Accepted), Count: accepted.Count,
 		Replayed: accepted.Replayed, Notes: slices.Concat(d.notes, accepted.Notes),
 	}
+	for _, name := range accepted.Dropped[:min(len(accepted.Dropped), maxProblems)] {
+		receipt.AlsoDropped = append(receipt.AlsoDropped, reply.Clip(name, 200))
+	}
+	receipt.MoreDropped = len(accepted.Dropped) - len(receipt.AlsoDropped)
 	if accepted.Replayed {
 		record, _ := p.Store.Resolve(ctx, accepted.PlanID)
 		receipt.CurrentStatus = record.Header.Status
@@ -86,12 +87,17 @@ func (p *Planner) Try(ctx context.Context, spec plan.Spec) (*schedule.Plan, []st
 		return nil, nil, err
 	}
 	amended, err := tried.Amend(d.Spec, d.Now)
+	if len(amended.Dropped) > 0 {
+		d.notes = append(d.notes, "these need a task that is dropped, and would go too: "+brief.List(amended.Dropped))
+	}
 	return tried, slices.Concat(d.notes, amended.Notes), err
 }
 
 // planDraft is a submission that has passed all the checks which need no stored plan.
 type planDraft struct {
 	planstore.Submission
+	// toRun has the tasks whose models are to be checked, and the rules that they will run under.
+	toRun plan.Spec
 	notes []string
 	// repository is open if the draft is a new plan in Git.
 	repository *checkout.Repository
@@ -119,14 +125,18 @@ func (d *planDraft) dropStart(ctx context.Context) error {
 
 // draftPlan takes a valid spec.
 func (p *Planner) draftPlan(ctx context.Context, caller string, spec plan.Spec) (*planDraft, error) {
-	d := &planDraft{Submission: planstore.Submission{Caller: caller, Spec: spec, Now: time.Now().UnixMilli()}}
-	err := p.checkWithHost(ctx, d)
-	switch {
-	case err != nil:
-	case spec.PlanID != "":
+	d := &planDraft{
+		Submission: planstore.Submission{Caller: caller, Spec: spec, Prices: p.Config.Prices, Now: time.Now().UnixMilli()},
+		toRun:      spec,
+	}
+	var err error
+	if spec.PlanID != "" {
 		err = p.draftAmendment(ctx, d)
-	default:
+	} else {
 		err = p.draftNewPlan(ctx, d)
+	}
+	if err == nil {
+		err = p.checkWithHost(ctx, d)
 	}
 	if err != nil {
 		d.close()
@@ -136,41 +146,6 @@ func (p *Planner) draftPlan(ctx context.Context, caller string, spec plan.Spec) 
 		d.Fingerprint = command.Digest(d.Spec)
 	}
 	return d, nil
-}
-
-// checkWithHost refuses a model or a permission that DSH would, if DSH can be asked.
-func (p *Planner) checkWithHost(ctx context.Context, d *planDraft) error {
-	ctx, cancel := context.WithTimeout(ctx, hostPatience)
-	defer cancel()
-	_, err := p.Actors.Plugin().CountDelegated(ctx, 0)
-	if err == nil {
-		err = p.checkChoices(ctx, d.Spec)
-	}
-	if errors.Is(err, bridge.ErrNoHost) || errors.Is(err, bridge.ErrInDoubt) ||
-		errors.Is(err, context.DeadlineExceeded) {
-		d.notes = append(d.notes, fmt.Sprintf("the plan waits for DSH, and its models are unchecked: %v", err))
-		return nil
-	}
-	return err
-}
-
-func (p *Planner) checkChoices(ctx context.Context, spec plan.Spec) error {
-	goodModels, goodPermissions := map[string]bool{}, map[string]bool{"": true}
-	for i, task := range spec.Tasks {
-		var err error
-		if model := cmp.Or(task.Model, spec.Model); !goodModels[model] {
-			_, err = p.Models.ForNewTask(ctx, model)
-			goodModels[model] = true
-		}
-		if err == nil && !goodPermissions[task.Permissions] {
-			err = p.Actors.Plugin().CheckPermissions(ctx, task.Permissions)
-			goodPermissions[task.Permissions] = true
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", task.Label(i), err)
-		}
-	}
-	return nil
 }
 
 // draftAmendment takes the rules that are given again as they were, so that a whole plan can be sent again.
@@ -201,7 +176,8 @@ func (p *Planner) draftAmendment(ctx context.Context, d *planDraft) error {
 		}
 	}
 	if record.Header.Start == "" {
-		if err := checkWithoutGit(plan.Rules{Setup: given.Setup, Workspace: terms.Workspace}); err != nil {
+		added := plan.Rules{Setup: given.Setup, Review: given.Review, Workspace: terms.Workspace}
+		if err := checkWithoutGit(added, d.Spec.Tasks); err != nil {
 			return err
 		}
 	}
@@ -210,7 +186,20 @@ func (p *Planner) draftAmendment(ctx context.Context, d *planDraft) error {
 		d.Spec.Tasks[i].Model = cmp.Or(d.Spec.Tasks[i].Model, given.Model)
 		d.Spec.Tasks[i].ChangesTests = d.Spec.Tasks[i].ChangesTests || given.ChangesTests
 	}
-	return nil
+	return p.findWhatWillRun(ctx, d, record)
+}
+
+// findWhatWillRun adds the plan's earlier tasks, if an amendment changes what they run on or brings a price into it.
+func (p *Planner) findWhatWillRun(ctx context.Context, d *planDraft, record planstore.Record) error {
+	given := d.Spec.Rules
+	d.toRun = plan.Spec{Tasks: slices.Clone(d.Spec.Tasks), Rules: record.Terms.Amended(given)}
+	d.toRun.MaxCost = cmp.Or(given.MaxCost, record.Header.MaxCost)
+	if given.MaxCost == 0 && given.ReasoningEffort == "" && !given.Escalate.IsSet() {
+		return nil
+	}
+	earlier, err := p.Store.AllSubmitted(ctx, record.ID)
+	d.toRun.Tasks = append(d.toRun.Tasks, earlier...)
+	return err
 }
 
 func (p *Planner) draftNewPlan(ctx context.Context, d *planDraft) (err error) {
@@ -230,7 +219,7 @@ func (p *Planner) draftNewPlan(ctx context.Context, d *planDraft) (err error) {
 	terms := &d.New.Terms
 	terms.Protect = relativeGlobs(terms.Protect, terms.Workspace)
 	if terms.Name != "" {
-		terms.Name = reply.TaskName(terms.Name, p.Config.TitlePrefix)
+		terms.Name = reply.GivenName(terms.Name, p.Config.TitlePrefix)
 	}
 	// No model stands between an agent and the person at a terminal, so DSH shows its questions at once.
 	if d.Caller != news.TerminalCaller {
@@ -256,7 +245,7 @@ func (p *Planner) findStart(ctx context.Context, d *planDraft) (err error) {
 	terms := &d.New.Terms
 	d.repository, err = p.Git.Open(ctx, terms.Workspace)
 	if errors.Is(err, checkout.ErrNotRepository) {
-		return checkWithoutGit(terms.Rules)
+		return checkWithoutGit(terms.Rules, d.Spec.Tasks)
 	}
 	if err != nil {
 		return err
@@ -275,13 +264,16 @@ func (p *Planner) findStart(ctx context.Context, d *planDraft) (err error) {
 	}
 	d.New.Header.Start, d.New.Header.Head = start.Commit, start.Commit
 	d.notes = append(d.notes, start.Notes...)
-	return nil
+	terms.Branch, err = d.repository.PresentBranch(ctx)
+	return err
 }
 
-func checkWithoutGit(rules plan.Rules) error {
+func checkWithoutGit(rules plan.Rules, tasks []plan.Task) error {
+	isReviewed := func(task plan.Task) bool { return task.Review != "" }
 	for field, isGiven := range map[string]bool{
 		"check": rules.Check != "", "setup": rules.Setup != "",
-		"link": len(rules.Link) > 0, "protect": len(rules.Protect) > 0,
+		"review": rules.Review != "" || slices.ContainsFunc(tasks, isReviewed),
+		"link":   len(rules.Link) > 0, "protect": len(rules.Protect) > 0,
 		"from": rules.From != "" && !strings.EqualFold(rules.From, checkout.FromCheckout),
 	} {
 		if isGiven {

@@ -5,10 +5,12 @@ import (
 	"context"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"dshmcp/internal/dsh/prices"
 	"dshmcp/logtail"
 	"dshmcp/persistence"
 )
@@ -26,6 +28,7 @@ type Query struct {
 	Since time.Time
 	// Wanted picks the tasks.
 	Wanted func(persistence.Task) bool
+	Prices prices.Table
 }
 
 // Spending is the tokens that tasks were billed for, with their subagents. Tasks that have been pruned still count.
@@ -47,9 +50,14 @@ type Spent struct {
 	Subagents int64 `json:"subagentTokens"`
 	// Compaction is billed on top: like DSH's own figure, the rest leaves it out.
 	Compaction int64 `json:"compactionTokens"`
+	// Cost covers both.
+	Cost prices.Cost `json:"cost"`
 }
 
-func (s *Spent) add(c call) {
+func (s *Spent) add(c call, table prices.Table) {
+	provider, model, _ := strings.Cut(c.Model, "/")
+	sample := logtail.Sample{Tokens: c.Tokens, Route: logtail.Route{Provider: provider, Model: model}, Time: c.At}
+	s.Cost = s.Cost.Plus(table.Cost(sample.Billed()))
 	if c.Summary {
 		s.Compaction += c.Tokens.Total
 		return
@@ -68,6 +76,7 @@ func (b *Book) Spending(ctx context.Context, query Query) (Spending, error) {
 		return Spending{}, err
 	}
 	spending := Spending{By: query.By, Groups: []Spent{}, Incomplete: []string{}}
+	spending.Total.Cost.Estimate = true
 	places := map[string]int{}
 	for _, counted := range accounts {
 		if !counted.whole {
@@ -82,8 +91,8 @@ func (b *Book) Spending(ctx context.Context, query Query) (Spending, error) {
 				places[group.Key] = len(spending.Groups)
 				spending.Groups = append(spending.Groups, group)
 			}
-			spending.Groups[places[group.Key]].add(c)
-			spending.Total.add(c)
+			spending.Groups[places[group.Key]].add(c, query.Prices)
+			spending.Total.add(c, query.Prices)
 		}
 	}
 	slices.SortFunc(spending.Groups, query.order)

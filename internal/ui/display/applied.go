@@ -31,6 +31,22 @@ func (s *Screen) Applied(tasks []reply.AppliedTask, dryRun, named bool) {
 	}
 }
 
+// Branched writes what a new branch has.
+func (s *Screen) Branched(outcome reply.Applied, dryRun bool) {
+	branch, verb := outcome.Branch, "Made"
+	if dryRun {
+		verb = "Would make"
+	}
+	if outcome.Applied[0].Already {
+		s.Say("The branch %s already has this work.", branch.Name)
+		return
+	}
+	s.Say("%s the branch %s, with %s. Your checkout is as it was.", verb, branch.Name, plural(branch.Commits, "commit"))
+	for _, task := range outcome.Applied {
+		s.Files(task.Files)
+	}
+}
+
 // NotApplied writes the conflicts, refusals and notes of an apply.
 func (s *Screen) NotApplied(outcome reply.Applied, synced bool) {
 	for _, conflict := range outcome.Conflicts {

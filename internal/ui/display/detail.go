@@ -171,8 +171,11 @@ func (s *Screen) changes(changes *reply.Changes) {
 	if changes == nil {
 		return
 	}
-	s.heading(plain, "changed", plural(len(changes.Files), "file"), changes.Note)
+	s.heading(plain, "changed", plural(len(changes.Files)+changes.MoreFiles, "file"), changes.Note)
 	s.Files(changes.Files)
+	if changes.MoreFiles > 0 {
+		s.Say("  and %d more", changes.MoreFiles)
+	}
 }
 
 // Files writes each changed file with its lines added and removed.

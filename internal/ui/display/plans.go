@@ -15,7 +15,7 @@ import (
 
 // countOrder lists the statuses of a plan's tasks from the furthest on.
 var countOrder = []schedule.Status{
-	schedule.Completed, schedule.Failed, schedule.Cancelled, schedule.Skipped,
+	schedule.Completed, schedule.Failed, schedule.Cancelled, schedule.Skipped, schedule.Dropped,
 	schedule.Merging, schedule.Checking, schedule.Running, schedule.Queued, schedule.Blocked,
 }
 
@@ -62,13 +62,21 @@ func (s *Screen) PlanRows(tasks []reply.PlanRow) {
 	var rows [][]cell
 	for _, task := range tasks {
 		said, _, _ := strings.Cut(cmp.Or(task.Reason, string(task.Result), strings.TrimSpace(task.Output)), "\n")
+		if task.Review != nil && task.Review.Approve {
+			said = "(approved) " + said
+		}
+		if task.Escalated {
+			said = "(escalated) " + said
+		}
 		rows = append(rows, []cell{
 			{text: task.Name}, {string(task.Status), planStyle(task.Status)}, {text: ShortID(task.SessionID)},
-			{text: strconv.Itoa(task.Repairs)}, {reply.Clip(said, 200), dim},
+			{text: strconv.Itoa(task.Repairs)}, {text: strconv.Itoa(len(task.Files) + task.MoreFiles)},
+			{text: dollars(task.Cost)}, {reply.Clip(said, 200), dim},
 		})
 	}
 	s.table([]column{
 		{title: "TASK", narrowest: 20}, {title: "STATUS"}, {title: "ID"}, {title: "REPAIRS", right: true},
+		{title: "FILES", right: true}, {title: "COST", right: true},
 		{title: "ANSWER OR REASON", narrowest: 20},
 	}, rows)
 }
@@ -81,6 +89,9 @@ func (s *Screen) DryRun(tasks []PlannedTask) {
 		if task.Worktree {
 			place = "a worktree"
 		}
+		if task.FindsItems {
+			task.Name += "/(each item that it finds)"
+		}
 		rows = append(rows, []cell{{text: task.Name}, {text: place}, {strings.Join(task.Needs, ", "), dim}})
 	}
 	s.table([]column{{title: "TASK", narrowest: 20}, {title: "IN"}, {title: "NEEDS", narrowest: 20}}, rows)
@@ -88,14 +99,21 @@ func (s *Screen) DryRun(tasks []PlannedTask) {
 
 // PlannedTask is a task of a plan that was only tried.
 type PlannedTask struct {
-	Name     string   `json:"name"`
-	Needs    []string `json:"needs,omitempty"`
-	Worktree bool     `json:"worktree"`
+	Name       string   `json:"name"`
+	Needs      []string `json:"needs,omitempty"`
+	Worktree   bool     `json:"worktree"`
+	FindsItems bool     `json:"findsItems,omitempty"`
 }
 
 // PlanReceipt says that a plan is stored.
 func (s *Screen) PlanReceipt(receipt reply.PlanReceipt) {
 	s.heading(dim, receipt.Status, receipt.PlanID, plural(receipt.Count, "task"))
+	for _, name := range receipt.AlsoDropped {
+		s.heading(yellow, "also dropped", name, "it needs a task that was dropped")
+	}
+	if receipt.MoreDropped > 0 {
+		s.Say("%d more were dropped with them.", receipt.MoreDropped)
+	}
 	for _, note := range receipt.Notes {
 		s.heading(yellow, "note", note)
 	}
@@ -116,6 +134,17 @@ func (s *Screen) Plan(plan *reply.Plan) {
 	}
 	if plan.Check != nil && plan.Check.Flaky > 0 {
 		s.heading(yellow, "flaky", plural(plan.Check.Flaky, "check")+" failed, and passed when repeated")
+	}
+	s.verdict("finalCheck", plan.FinalCheck)
+	s.verdict("with your files", plan.ApplyCheck)
+	s.verdict("not dropped or synced", plan.NotRebuilt)
+	for _, entry := range plan.Found {
+		s.heading(yellow, "items", entry.Name, entry.Note)
+	}
+	for _, cause := range plan.Causes {
+		if plan.Counts[schedule.Failed] > 1 {
+			s.heading(red, "cause", plural(cause.Count, "task"), cause.Reason)
+		}
 	}
 	s.runningChecks(plan.Checking)
 	for _, changed := range plan.TestsChanged {
@@ -145,6 +174,22 @@ func (s *Screen) Plan(plan *reply.Plan) {
 	s.changes(plan.Changes)
 	if plan.Usage != nil {
 		s.heading(plain, "tokens", tokens(plan.Usage.Plus(plan.SubagentUsage)))
+	}
+	if plan.Cost != nil {
+		s.heading(plain, "cost", dollars(plan.Cost), noteOnCost(*plan.Cost))
+	}
+}
+
+func (s *Screen) verdict(name string, verdict *reply.Verdict) {
+	switch {
+	case verdict == nil:
+	case verdict.Passed:
+		s.heading(green, name, "passed")
+	default:
+		s.heading(red, name, verdict.Reason)
+		if verdict.Tail != "" {
+			s.quote(verdict.Tail)
+		}
 	}
 }
 

@@ -1,8 +1,10 @@
 package display
 
 import (
+	"fmt"
 	"strings"
 
+	"dshmcp/internal/dsh/prices"
 	"dshmcp/internal/service/usage"
 )
 
@@ -23,6 +25,7 @@ func (s *Screen) Spending(spending usage.Spending) {
 	if compacted {
 		columns = append(columns, column{title: "+ COMPACTION", right: true})
 	}
+	columns = append(columns, column{title: "EST. COST", right: true})
 	var cells [][]cell
 	add := func(key string, spent usage.Spent, look style) {
 		row := []cell{{key, look}}
@@ -41,7 +44,7 @@ func (s *Screen) Spending(spending usage.Spending) {
 		for _, n := range figures {
 			row = append(row, cell{count(n), look})
 		}
-		cells = append(cells, row)
+		cells = append(cells, append(row, cell{dollars(&spent.Cost), look}))
 	}
 	keys := make([]string, len(spending.Groups))
 	for i, group := range spending.Groups {
@@ -55,4 +58,29 @@ func (s *Screen) Spending(spending usage.Spending) {
 	}
 	add("total", spending.Total, bold)
 	s.table(columns, cells)
+}
+
+// dollars shows enough places for a cheap task not to read as free. A plus marks a cost that leaves a model out.
+func dollars(cost *prices.Cost) (text string) {
+	switch {
+	case cost == nil, cost.USD == 0 && len(cost.Unpriced) > 0:
+		return "-"
+	case cost.USD >= 1 || cost.USD == 0:
+		text = fmt.Sprintf("$%.2f", cost.USD)
+	case cost.USD >= 0.001:
+		text = fmt.Sprintf("$%.4f", cost.USD)
+	default:
+		text = fmt.Sprintf("$%.6f", cost.USD)
+	}
+	if len(cost.Unpriced) > 0 {
+		text += "+"
+	}
+	return text
+}
+
+func noteOnCost(cost prices.Cost) string {
+	if len(cost.Unpriced) > 0 {
+		return "an estimate, with no price for " + strings.Join(cost.Unpriced, ", ")
+	}
+	return "an estimate"
 }

@@ -38,8 +38,8 @@ func (s *Server) task(r *http.Request, snapshot *actors.Snapshot) (any, error) {
 		}
 	}
 	shown.Card, shown.allowing = cardOf(snapshot), s.allowingOf(r, snapshot)
-	var err error
-	shown.PlanID, shown.PlanStatus, err = s.service.Store().Plans().OwnerOf(r.Context(), snapshot.Task.SessionID)
+	planID, inPlan, err := s.service.Store().Plans().OwnerOf(r.Context(), snapshot.Task.SessionID)
+	shown.PlanID, shown.PlanStatus = planID, inPlan.Status
 	shown.Standing = standingOf(shown.Row)
 	return shown, err
 }

@@ -66,7 +66,8 @@ export function watchForCircles(ctx, requestOf) {
     if (!request) return undefined
     const { task, work } = request
     const steps = ++accountOf(work).steps
-    const hasBudget = work.prompts.some((id) => task.record.requests[id]?.maxTokens || task.record.requests[id]?.deadlineAt)
+    const allTerms = work.prompts.map((id) => task.record.requests[id])
+    const hasBudget = allTerms.some((terms) => terms?.maxTokens || terms?.deadlineAt || terms?.planBudget)
     if (hasBudget || steps % NOTICE_STEPS !== 0) return undefined
     const message = `dshmcp: this request has made ${steps} model calls, and has no budget. It goes on unless you cancel it.`
     return saveReport(task.agent.id, { kind: 'question', message })

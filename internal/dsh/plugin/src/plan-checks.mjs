@@ -21,6 +21,7 @@ const MIN_MASKED_LENGTH = 4
  * @property {boolean} [ofHead] it checks the plan's head, and so has caches that no agent can write
  * @property {boolean} [readOnly] it may not write in `dir`
  * @property {number} timeoutMs
+ * @property {number} [maxListBytes] its standard output is wanted whole and apart, up to this size
  */
 
 /**
@@ -29,6 +30,7 @@ const MIN_MASKED_LENGTH = 4
  * @property {string | null} signal
  * @property {'timeout' | 'flood'} [stopped]
  * @property {string} output
+ * @property {string} [list] its standard output, if that was wanted; `output` then has the rest
  * @property {boolean} [hidCheckout]
  */
 
@@ -90,7 +92,9 @@ export async function runCheck(ctx, check, callerLeft) {
   }
 
   const { stdoutSpillPath, stderrSpillPath, ...read } = running.readOutput()
-  const output = masked(read.delta, secrets)
+  const list = check.maxListBytes ? running.observed.stdout.readFrom(0) : undefined
+  const output = masked(list ? running.observed.stderr.readFrom(0).text : read.delta, secrets)
+  if (list?.lossy) stopped ??= 'flood'
   // Windows may refuse while a process that the command left has the file open, and that must not void the check.
   for (const path of [stdoutSpillPath, stderrSpillPath]) if (path) rm(path, () => {})
   if (running.sandbox?.runnerFailed) throw noSandbox(output)
@@ -101,7 +105,8 @@ export async function runCheck(ctx, check, callerLeft) {
   // PowerShell's tests, such as Test-Path, print their verdict and exit with 0 either way.
   const saidNo = isPowerShell(service(ctx, 'shell')) && running.exitCode === 0 && output.trim() === 'False'
   const exitCode = saidNo ? 1 : running.exitCode
-  return { exitCode, signal: running.signal, stopped, output, hidCheckout: policy.check?.hidesCheckout }
+  const ending = { exitCode, signal: running.signal, stopped, output, hidCheckout: policy.check?.hidesCheckout }
+  return list && !stopped ? { ...ending, list: masked(list.text, secrets) } : ending
 }
 
 /**
@@ -131,11 +136,12 @@ function masked(text, secrets) {
  * The script gets a process group of its own, so that a `kill 0` with which it stops its servers spares the sandbox.
  * Its own shell outlives that signal too, and so still gives its status.
  * @param {string} script
+ * @param {boolean} [keepsStreamsApart]
  */
-export function forBash(script) {
+export function forBash(script, keepsStreamsApart) {
   return [
     // One stream keeps the order of the lines, and keeps DSH from taking any of them for the sandbox's own.
-    'exec 2>&1',
+    ...(keepsStreamsApart ? [] : ['exec 2>&1']),
     'set -m',
     `"$BASH" -c ${quoted(`trap : TERM; ${script}`)} &`,
     'set +m',
@@ -183,11 +189,11 @@ function isHostsDoing({ signal }) {
  * @param {Variables} secrets
  * @returns {Promise<any>} DSH's handle, with no time limit of DSH's: it would cut any to ten minutes
  */
-async function start(ctx, { command, script, dir }, sandboxPolicy, secrets) {
+async function start(ctx, { command, script, dir, maxListBytes }, sandboxPolicy, secrets) {
   const shell = service(ctx, 'shell')
   if (!shell.sandboxMode) throw noSandbox('its shell is not a sandboxed one')
-  const text = isPowerShell(shell) ? forPowerShell(command) : forBash(script ?? command)
-  const request = { command: text, workdir: dir, onExpiry: 'none', sandboxPolicy }
+  const text = isPowerShell(shell) ? forPowerShell(command) : forBash(script ?? command, Boolean(maxListBytes))
+  const request = { command: text, workdir: dir, onExpiry: 'none', sandboxPolicy, stdoutMaxBytes: maxListBytes }
   const spec = shell.resolve(settingVariables(shell, request, secrets))
   try {
     return shell.start ? shell.start(spec) : await shell.execute(spec)

@@ -26,7 +26,8 @@ export function registerGiveUp(task) {
       if (exec.agent?.id !== agent.id) throw new Error("only the task's own agent can give it up")
       // A call with no reason still means that the task is not done.
       const reason = String(args?.reason ?? '').trim() || 'it gave no reason'
-      task.update({ gaveUp: reason.slice(0, MAX_REASON) })
+      const requestIds = task.ledger.works.inTurn.flatMap((work) => work.prompts)
+      task.update({ gaveUp: { reason: reason.slice(0, MAX_REASON), requestIds } })
       exec.concludeTurn?.()
       return {}
     },

@@ -1,8 +1,9 @@
 // What a plan's task has that an ordinary one has not, and the bridge's methods for the supervisor.
-/** @import { Agent, Methods, PlanTask } from './types.js' */
+/** @import { Agent, Methods, PlanTask, Session, SessionEvent } from './types.js' */
 /** @import { Task } from './task.mjs' */
 /** @import { Tasks } from './tasks.mjs' */
 import { refuseIfHeldElsewhere } from './peers.mjs'
+import { PlanBudgets } from './plan-budget.mjs'
 import { runningChecks } from './plan-checks.mjs'
 import { registerGiveUp } from './plan-give-up.mjs'
 import { Submissions, registerResultTool } from './plan-results.mjs'
@@ -13,11 +14,18 @@ import { guarded, service } from './refusal.mjs'
 import { serialized } from './serial.mjs'
 import { readJson, sessionFile } from './state.mjs'
 
+/** A tool's description is paid for in every model request, so one that cannot be used is not offered. */
 const DENIED_TOOLS = [
   // A reminder would wake a task after its worktree has gone.
-  'schedule_create', 'schedule_update', 'schedule_edit',
+  'schedule_create', 'schedule_update', 'schedule_edit', 'schedule_list', 'schedule_delete',
   // These take the sandbox to another checkout, where the plan would not find the task's work.
   'enter_worktree', 'exit_worktree',
+]
+
+const DENIED_TO_REVIEWERS = [
+  ...DENIED_TOOLS,
+  'workflow', 'ralph', 'subagent', 'subagent_fork', 'list_subagent_models', 'list_agents', 'send_message',
+  'interrupt_agent', 'create_goal', 'update_goal', 'get_goal', 'exit_plan_mode', 'ask_user_question', 'present',
 ]
 
 /** @typedef {{agent: Agent, signal?: AbortSignal}} Step */
@@ -39,9 +47,21 @@ export class PlanTasks {
   start() {
     const { ctx } = this.#tasks
     const outfit = guarded(ctx, (/** @type {{agent: Agent}} */ { agent }) => this.#outfit(agent))
+    const budgets = new PlanBudgets(this.#tasks)
     const undoings = [
       ctx.on('agent/created', outfit),
-      ctx.on('agent/disposed', (/** @type {{agent: Agent}} */ { agent }) => void this.#outfits.delete(agent)),
+      ctx.on('agent/disposed', guarded(ctx, (/** @type {{agent: Agent}} */ { agent }) => {
+        this.#outfits.delete(agent)
+        budgets.forgetIdle()
+      })),
+      ctx.on('session/event', guarded(ctx, (/** @type {Session} */ session, /** @type {SessionEvent} */ event) => {
+        budgets.observe(session, event)
+      })),
+      ctx.on('agent/status', guarded(ctx, (/** @type {{agent: Agent}} */ { agent }) => {
+        // DSH parks a caller's request behind a turn that failed, and the plan would wait for it for ever.
+        const task = this.#tasks.loaded.get(agent.id)
+        if (task?.record.planTask) queueMicrotask(guarded(ctx, () => task.resumeStranded()))
+      })),
       ctx.on('agent/pre-step', async (/** @type {Step} */ { agent, signal }, /** @type {() => unknown} */ next) => {
         const task = this.#tasks.loaded.get(agent.id)
         if (task?.record.planTask) await this.#slots.take(task, signal)
@@ -84,7 +104,10 @@ export class PlanTasks {
         return this.#submissions.next(params, signal)
       },
       submitted: ({ sessionId }) => readJson(sessionFile('tasks', sessionId))?.submitted ?? {},
-      gaveUp: ({ sessionId }) => ({ reason: readJson(sessionFile('tasks', sessionId))?.gaveUp ?? '' }),
+      gaveUp: ({ sessionId, requestId }) => {
+        const gaveUp = readJson(sessionFile('tasks', sessionId))?.gaveUp
+        return { reason: gaveUp?.requestIds?.includes(requestId) ? gaveUp.reason : '' }
+      },
       retire: ({ sessionId, archive }) => serialized(sessionId, () => this.#retire(sessionId, archive)),
     }
   }
@@ -107,13 +130,15 @@ export class PlanTasks {
     this.#outfits.set(agent, undoings)
     const task = this.#tasks.loaded.get(agent.id)
     const schema = task?.record.planTask?.outputSchema
-    if (task) undoings.push(registerGiveUp(task))
+    const reviews = this.of(agent.id)?.reviews
+    if (task && !reviews) undoings.push(registerGiveUp(task))
     if (task && schema) undoings.push(registerResultTool(task, schema, this.#submissions))
     const tools = agent.ctx.get('tools')
     // Before 0.2.3 DSH refuses a name that it does not offer. From then on it takes any, and lists none.
     /** @type {{name: string}[] | undefined} */
     const offered = tools.schemas?.(agent)
-    const deny = DENIED_TOOLS.filter((name) => offered?.some((tool) => tool.name === name) ?? true)
+    const unusable = reviews ? DENIED_TO_REVIEWERS : DENIED_TOOLS
+    const deny = unusable.filter((name) => offered?.some((tool) => tool.name === name) ?? true)
     if (deny.length > 0) undoings.push(tools.restrict({ deny }))
   }
 

@@ -8,17 +8,23 @@ const BUCKETS = ['inputTokens', 'outputTokens', 'cacheReadTokens', 'cacheWriteTo
 export class Meter {
   /** The count for the model call under way, which a later count of that call corrects. */
   #counted = 0
+  #weigh
+
+  /** @param {(usage?: Usage) => number} [weigh] to count something other than tokens, such as their price */
+  constructor(weigh = total) {
+    this.#weigh = weigh
+  }
 
   /**
    * @param {SessionEvent} event
-   * @returns {number} the tokens that it adds
+   * @returns {number} what it adds
    */
   spend(event) {
     if (event.type === 'step/start' || event.type === 'llm/retry-started') this.#counted = 0
-    if (event.type === 'compaction/summary') return total(event.data.usage)
+    if (event.type === 'compaction/summary') return this.#weigh(event.data.usage)
     const usage = usageOf(event)
     if (!usage) return 0
-    const added = total(usage) - this.#counted
+    const added = this.#weigh(usage) - this.#counted
     this.#counted += added
     return added
   }

@@ -15,7 +15,7 @@ const PATIENCE_MS = 10_000
 const STOPPED = 'The coordinator stopped the earlier work. Its subagents, workflows, background jobs and reminders '
   + 'have ended and will send nothing more, and its goal is no longer running.'
 
-/** @typedef {'deadline' | 'maxTokens' | 'going-in-circles'} Budget */
+/** @typedef {'deadline' | 'maxTokens' | 'plan-budget' | 'going-in-circles'} Budget */
 
 /**
  * Node's fetch stamps a stack on the reason that aborts it, and DSH 0.1.0 then fails to log turn/end,

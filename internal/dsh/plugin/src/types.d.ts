@@ -142,6 +142,26 @@ export interface Terms {
   /** What subagents have used of maxTokens. */
   subagentTokens?: number
   permissions?: Permissions
+  planBudget?: PlanBudget
+}
+
+/** What all the sessions of a plan may use together, and the least that they have used. */
+export interface PlanBudget {
+  maxTokens?: number
+  maxCost?: number
+  /** Higher for newer bounds. */
+  version: number
+  tokens: number
+  cost: number
+  prices: Record<string, Price>
+}
+
+/** US dollars for a million tokens, doubled in the peak hours of UTC. */
+export interface Price {
+  hit: number
+  miss: number
+  output: number
+  peakHours?: number[]
 }
 
 export type Permissions = 'read-only' | 'workspace-write'
@@ -168,8 +188,8 @@ export interface TaskRecord {
   planTask?: PlanTask
   /** The last result that submit_result took, and when. */
   submitted?: { at: number; value: unknown }
-  /** The reason that its agent gave to give_up. */
-  gaveUp?: string
+  /** The reason that its agent gave to give_up, and the requests that it was then at work on. */
+  gaveUp?: { reason: string; requestIds: string[] }
 }
 
 /** What makes a session a plan's task. */
@@ -177,6 +197,8 @@ export interface PlanTask {
   outputSchema?: Record<string, any>
   /** Its approvals are refused without asking anyone. */
   neverAsks?: boolean
+  /** It judges another task's diff. */
+  reviews?: boolean
   setting?: Setting
 }
 
