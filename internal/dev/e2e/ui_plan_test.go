@@ -13,6 +13,8 @@ import (
 	"dshmcp/internal/dev/lab"
 )
 
+const planOutcome = "#plan > .stack > .outcome"
+
 func TestPageShowsAPlanAndAppliesIt(t *testing.T) {
 	w := shared(t)
 	w.repository()
@@ -76,21 +78,23 @@ func TestPageShowsAPlanAndAppliesIt(t *testing.T) {
 	p.click("#plan button", "Discard")
 	p.shows("dialog", "never applied")
 	p.click("dialog button", "Go back")
-	p.shows("#plan .outcome", "Nothing was discarded")
+	p.shows(planOutcome, "Nothing was discarded")
 
 	// The checkout changes between the review and the click.
 	p.aim("#plan button", "Apply")
 	p.eval("window.reviewed = aimedAt")
 	w.write(filepath.Join(w.dir, "cart.txt"), "mine\n")
 	p.eval("reviewed.click()")
-	p.shows("#plan .outcome", "Nothing was applied", "conflicts with your checkout in cart.txt")
+	p.shows(planOutcome, "Nothing was applied", "conflicts with your checkout in cart.txt")
 	w.expect("cat cart.txt; rm cart.txt; ls", "mine\na.txt\n")
+	p.shows(row, "not applied")
 	p.click("#plan button", "Apply")
-	p.shows("#plan .outcome", "Applied 3 files")
+	p.shows(planOutcome, "Applied 3 files")
 	w.expect("cat cart.txt pay.txt schema.txt", "ported\nported\norders\n")
 	p.shows("#plan .review", "has been applied")
 	p.click("#plan button", "Discard")
-	p.shows(row, "discarded")
+	p.shows(planOutcome, "Discarded")
+	p.is(fmt.Sprintf("document.querySelector(%q).innerText", row+" .fate"), "applied")
 	w.expect("git for-each-ref refs/dshmcp/plans", "")
 }
 
@@ -117,10 +121,10 @@ func TestPageServesAPlanOfThousandsOfTasks(t *testing.T) {
 	p.counts("#plan-tasks > details", 50)
 	p.click("button", "Next")
 	p.shows("#plan", "51 to 100 of 3,001")
-	p.do(chromedp.SendKeys(chromedp.CSS("#plan input"), "blocked named-999"))
+	p.do(chromedp.SendKeys(chromedp.CSS("#plan input[type=search]"), "blocked named-999"))
 	p.counts("#plan-tasks > details", 1)
 	p.shows("#plan-tasks", "named-999", "waits for all")
-	p.do(chromedp.SendKeys(chromedp.CSS("#plan input"), " waits for first"))
+	p.do(chromedp.SendKeys(chromedp.CSS("#plan input[type=search]"), " waits for first"))
 	p.shows("#plan", "No task matches")
 	p.search("huge blocked waits for first")
 	p.shows("#rest", "1,800 ")
@@ -146,8 +150,9 @@ func TestPageResumesAPlanOnceTheKeyIsMended(t *testing.T) {
 	w.repository()
 	c := w.serve()
 	w.Model.RefuseWhen(func(int) lab.Step { return lab.Step{Status: 401, Error: "the key is not valid"} })
+	const check = `printf '\033[1mstep %s\033[0m\n' $((6*7)); until [ -e go ]; do sleep 0.1; done`
 	receipt := c.plan(args{"name": "Tidy up", "repairs": 0},
-		planTask("ui-key", "in-place", args{"worktree": false}, lab.Bash("echo here >> a.txt"), lab.Say("ok").Held("ui-key")))
+		planTask("ui-key", "in-place", args{"worktree": false, "check": check}, lab.Bash("echo here >> a.txt"), lab.Say("ok")))
 	p, _ := w.board()
 	p.click(".row", "Tidy up")
 	p.shows("#plan .ask", "paused", "the key is not valid")
@@ -162,16 +167,16 @@ func TestPageResumesAPlanOnceTheKeyIsMended(t *testing.T) {
 	c.planUntil(receipt, "waiting").is("counts.failed", nil)
 	w.Model.RefuseWhen(nil)
 	p.click("button", "Resume")
-	w.reached("ui-key")
+	p.is("document.querySelector('#plan .checking pre').innerText.trim()", "step 42")
 	p.lacks("#plan", "paused")
 
 	// It completes while the page asks whether to cancel it.
 	p.click("button", "Cancel plan")
 	p.shows("dialog", "will be stopped")
-	w.Model.Open("ui-key")
+	w.write(filepath.Join(w.dir, "go"), "")
 	c.ended(receipt).is("status", "completed")
 	p.click("dialog button", "Cancel the plan")
-	p.shows("#plan .outcome", "had already ended as completed")
+	p.shows(planOutcome, "had already ended as completed")
 	w.expect("cat a.txt", "one\ntwo\nhere\n")
 	p.click("#plan button", "Diff")
 	p.shows("#plan-body", "in-place", "1 file changed", "+here")

@@ -98,15 +98,15 @@ func photograph(ctx context.Context, address, planID, folder string) ([]byte, er
 		return nil, err
 	}
 	defer closeBrowser()
-	if err := chromedp.Do(tab, chromedp.EmulateViewport(1360, 860), chromedp.Navigate(address)); err != nil {
+	if err := chromedp.Do(tab, chromedp.EmulateViewport(1360, 960), chromedp.Navigate(address)); err != nil {
 		return nil, err
 	}
 	pose := fmt.Sprintf(`(async () => {
 		location.hash = 'plan=%s'
-		while (!document.querySelector('.node') || !document.querySelector('#dsh a') || !document.querySelector('a.row')) {
+		while (!document.querySelector('.review li') || !document.querySelector('#dsh a') || !document.querySelector('a.row')) {
 			await new Promise((resolve) => setTimeout(resolve, 100))
 		}
-		for (const fact of document.querySelectorAll('dd')) fact.textContent = fact.textContent.replace(%q, '~/src')
+		for (const fact of document.querySelectorAll('dd, .review .text')) fact.textContent = fact.textContent.replace(%q, '~/src')
 		document.querySelector('#plan').style.outline = 'none'
 		return true
 	})()`, planID, folder)

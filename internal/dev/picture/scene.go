@@ -44,22 +44,25 @@ func tasks() []args {
 func plan() args {
 	write := func(file string) lab.Step { return costing(21, lab.Bash("seq 12 > "+file)) }
 	done := costing(9, lab.Say("Done."))
-	return args{"name": "Move orders to their own table", "check": "sh test.sh", "tasks": []args{
+	rename := costing(21, lab.Bash("echo 'test -s orders.sql' > test.sh; mv cart.sql carts.sql"))
+	return args{"name": "Move orders to their own table", "check": "sh test.sh", "maxCost": 5, "tasks": []args{
 		{"name": "schema", "instruction": lab.Script("schema", write("orders.sql"), done)},
 		{
 			"name": "port", "items": []string{"cart", "pay", "mail"}, "needs": "schema",
 			"check": `test -s "$DSHMCP_ITEM.js"`, "instruction": lab.ItemScript("port", done, write("{item}.js"), done),
 		},
-		{"name": "backfill", "needs": "schema", "instruction": lab.Script("backfill", write("backfill.sh"), forEver)},
-		{"name": "api", "needs": "schema", "instruction": lab.Script("api", write("api.js"), done)},
-		{"name": "docs", "needs": []string{"port", "backfill", "api"}, "instruction": "Describe the change."},
+		{"name": "backfill", "needs": "schema", "instruction": lab.Script("backfill", costing(14, lab.GiveUp("old orders have no currency")))},
+		{"name": "rename", "needs": "schema", "instruction": lab.Script("rename", rename, done)},
+		{"name": "docs", "needs": []string{"port", "rename"}, "instruction": lab.Script("docs", write("orders.md"), done)},
 	}}
 }
 
-// setScene starts the tasks and the plan in a new repository, and returns once the plan has gone as far as it will.
+// setScene starts the tasks and the plan in a new repository, and returns once the plan has ended.
 func setScene(ctx context.Context, rig *lab.Rig, server *lab.MCP) (planID string, err error) {
-	if err := os.WriteFile(filepath.Join(rig.Dir, "test.sh"), []byte("true\n"), 0o600); err != nil {
-		return "", err
+	for name, content := range map[string]string{"test.sh": "test -s cart.sql\n", "cart.sql": "-- carts\n"} {
+		if err := os.WriteFile(filepath.Join(rig.Dir, name), []byte(content), 0o600); err != nil {
+			return "", err
+		}
 	}
 	commit := []string{"-c", "user.name=Demo", "-c", "user.email=demo@example.invalid", "commit", "-qm", "Start"}
 	for _, git := range [][]string{{"init", "-q"}, {"add", "."}, commit} {
@@ -80,7 +83,7 @@ func setScene(ctx context.Context, rig *lab.Rig, server *lab.MCP) (planID string
 	var last lab.ToolResult
 	err = lab.Until(ctx, func() bool {
 		last, _ = server.Ask(ctx, "dsh_poll", args{"sessionId": planID, "timeoutMs": 500})
-		return last.Get("counts.completed").Int() == 5
+		return last.Get("status").Str == "failed"
 	})
 	if err != nil {
 		return "", fmt.Errorf("%w; the plan stands at %s", err, last.Text)

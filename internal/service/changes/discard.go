@@ -20,6 +20,8 @@ import (
 type Discarding struct {
 	SessionIDs []string `json:"sessionIds" required:"yes" trim:"yes" split:"yes"`
 	Force      bool     `json:"force" doc:"Even if unapplied."`
+	// DryRun only finds what would be refused.
+	DryRun bool `json:"-"`
 }
 
 // Discard removes tasks' worktrees, branches and DSH workspaces. Their records, usage and diffs stay.
@@ -28,10 +30,11 @@ func (k *Keeper) Discard(ctx context.Context, d Discarding) (reply.Discarded, er
 	if len(d.SessionIDs) == 0 {
 		return outcome, errNoIDs
 	}
+	removal := checkout.Removal{Force: d.Force, DryRun: d.DryRun, DropArtifacts: true}
 	var tasks []persistence.Task
 	for _, id := range d.SessionIDs {
 		if planstore.IsID(id) {
-			planID, err := k.discardPlanByID(ctx, id, d.Force)
+			planID, err := k.discardPlanByID(ctx, id, removal)
 			outcome.Add(planID, adviseOnWork(err))
 			continue
 		}
@@ -42,7 +45,7 @@ func (k *Keeper) Discard(ctx context.Context, d Discarding) (reply.Discarded, er
 			tasks = append(tasks, task)
 		}
 	}
-	remover, err := k.newRemover(ctx, checkout.Removal{Force: d.Force, DropArtifacts: true})
+	remover, err := k.newRemover(ctx, removal)
 	if err != nil {
 		return outcome, err
 	}

@@ -13,12 +13,12 @@ import (
 	"dshmcp/persistence/planstore"
 )
 
-func (k *Keeper) discardPlanByID(ctx context.Context, id string, force bool) (planID string, err error) {
+func (k *Keeper) discardPlanByID(ctx context.Context, id string, removal checkout.Removal) (planID string, err error) {
 	record, err := k.plans.Resolve(ctx, id)
 	if err != nil {
 		return id, err
 	}
-	return record.ID, k.discardPlan(ctx, record, checkout.Removal{Force: force, DropArtifacts: true})
+	return record.ID, k.discardPlan(ctx, record, removal)
 }
 
 // discardPlan removes an ended plan's reference and worktrees. Its record, usage and diff stay.

@@ -37,6 +37,12 @@ func (r redTogether) Error() string {
 		r.Reason, reply.ClipStart(r.Tail, 600))
 }
 
+// RedTogether returns how the plan's check failed, if that is why an apply was refused.
+func RedTogether(err error) (fault schedule.Fault, isRed bool) {
+	red, isRed := errors.AsType[redTogether](err)
+	return schedule.Fault(red), isRed
+}
+
 var errStillChecking = errors.New("your files have changed since the plan began, so its check is running on them " +
 	"with its work. Nothing is applied yet. Wait for the plan, then apply again")
 

@@ -15,6 +15,9 @@ const (
 	Discarded  Fate = "discarded"
 )
 
+// OnBranch is the Fate of work that a branch was made of.
+func OnBranch(name string) Fate { return Fate("on branch " + name) }
+
 // Locate brings a row's worktree up to date, and gives the row its Fate.
 func (l *Lister) Locate(row *Row) { row.Worktree, row.Fate = l.standing(row.Worktree) }
 
@@ -37,9 +40,12 @@ func (l *Lister) standing(described *reply.Checkout) (*reply.Checkout, Fate) {
 	if removed {
 		now = nil
 	}
-	switch {
-	case applied:
+	if applied {
 		return now, Applied
+	}
+	switch branch := l.git.BranchOf(worktree.Name()).Name; {
+	case branch != "":
+		return now, OnBranch(branch)
 	case removed:
 		return now, Discarded
 	}

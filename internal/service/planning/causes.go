@@ -30,16 +30,19 @@ func (d *planDescriber) addCauses(ctx context.Context) error {
 	return err
 }
 
-// causesOf groups reasons that differ only in the task's item. If that leaves too many, it goes by how they start.
+// CauseOf is why a task failed, in words that it shares with those that differ only in their item.
+func CauseOf(task schedule.Task) string {
+	lead, rest, hasRest := strings.Cut(task.Fault.Reason, ": ")
+	if !hasRest || task.Item == "" {
+		return task.Fault.Reason
+	}
+	item := regexp.MustCompile(`(^|\W)` + regexp.QuoteMeta(task.Item) + `(\W|$)`)
+	return lead + ": " + item.ReplaceAllString(rest, "${1}{item}${2}")
+}
+
+// causesOf groups failures by cause. If that leaves too many, it goes by how their reasons start.
 func causesOf(failures []schedule.Task) []reply.Cause {
-	causes := groupReasons(failures, func(task schedule.Task) string {
-		lead, rest, hasRest := strings.Cut(task.Fault.Reason, ": ")
-		if !hasRest || task.Item == "" {
-			return task.Fault.Reason
-		}
-		item := regexp.MustCompile(`(^|\W)` + regexp.QuoteMeta(task.Item) + `(\W|$)`)
-		return lead + ": " + item.ReplaceAllString(rest, "${1}{item}${2}")
-	})
+	causes := groupReasons(failures, CauseOf)
 	if len(causes) > maxCauses {
 		causes = groupReasons(failures, func(task schedule.Task) string {
 			lead, _, _ := strings.Cut(task.Fault.Reason, ": ")

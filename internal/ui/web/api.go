@@ -53,7 +53,13 @@ func (s *Server) api() http.Handler {
 	route("GET /api/plans/{id}/tasks/{position}/changes", s.withTask(s.planTaskChanges))
 	route("POST /api/plans/{id}/cancel", s.reading(s.cancelPlan))
 	route("POST /api/plans/{id}/resume", taking(s.resume))
+	route("POST /api/plans/{id}/drop", taking(s.drop))
+	route("POST /api/tasks/{id}/correction", taking(s.correct))
 
+	route("POST /api/deliver", taking(s.deliver))
+	route("POST /api/remove", taking(s.discard))
+
+	// The page does not call these three, which answer as the MCP tools do.
 	route("POST /api/cancel", calling(s.service.Cancel))
 	route("POST /api/apply", calling(s.service.Changes.Apply))
 	route("POST /api/discard", calling(s.service.Changes.Discard))

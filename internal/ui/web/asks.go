@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"os"
 	"slices"
@@ -58,7 +59,7 @@ func (s *Server) decide(r *http.Request, decision decision) (any, error) {
 	return s.service.Approve(r.Context(), approval)
 }
 
-// allowing is whether the page can allow what a task asks permission for.
+// allowing is whether the page can do what takes a person's word.
 type allowing struct {
 	// CannotAllow says why not. It is empty if it can, or if nothing asks.
 	CannotAllow string `json:"cannotAllow,omitempty"`
@@ -71,8 +72,7 @@ func (s *Server) allowingOf(r *http.Request, snapshot *actors.Snapshot) allowing
 		return allowing{}
 	}
 	// The setting does not count for an agent that could write it.
-	current, err := config.Load(s.service.Config().Home, os.Getenv)
-	if err == nil && current.AllowClient && !paths.Within(snapshot.Live.Cwd, current.File()) {
+	if file, isOn := s.allowsClients(); isOn && !paths.Within(snapshot.Live.Cwd, file) {
 		return allowing{}
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), consentPatience)
@@ -80,15 +80,44 @@ func (s *Server) allowingOf(r *http.Request, snapshot *actors.Snapshot) allowing
 	if err := s.service.WhyNoConsent(ctx, snapshot.Task.SessionID); err != nil && ctx.Err() == nil {
 		return allowing{CannotAllow: "This page cannot allow it: " + err.Error() + "."}
 	}
+	return s.byProof(r, "allow it", "Decide in DSH")
+}
+
+// instructing is whether the page can give an agent or a sandbox a text of its own to act on. With only
+// the token, which it may find, a confined agent could otherwise set another to work.
+func (s *Server) instructing(r *http.Request) allowing {
+	if _, isOn := s.allowsClients(); isOn {
+		return allowing{}
+	}
+	return s.byProof(r, "send instructions", "Use the command line")
+}
+
+func (s *Server) needPerson(r *http.Request) error {
+	if why := s.instructing(r).CannotAllow; why != "" {
+		return errors.New(why)
+	}
+	return nil
+}
+
+// allowsClients reads the setting afresh, and names its file.
+func (s *Server) allowsClients() (file string, isOn bool) {
+	current, err := config.Load(s.service.Config().Home, os.Getenv)
+	if err != nil {
+		return "", false
+	}
+	return current.File(), current.AllowClient
+}
+
+func (s *Server) byProof(r *http.Request, deed, otherWay string) allowing {
 	if s.person.vouchesFor(r) {
 		return allowing{}
 	}
-	why := "This page cannot allow it, because its address proves a person only the first time that it is opened. "
+	why := "This page cannot " + deed + ", because its address proves a person only the first time that it is opened. "
 	if s.options.AddressIsOnDisk {
-		why = "This page cannot allow it, because dshmcp ui wrote its address to a file, which an agent could read. "
+		why = "This page cannot " + deed + ", because dshmcp ui wrote its address to a file, which an agent could read. "
 	}
 	if s.options.ShowCode == nil {
-		return allowing{CannotAllow: why + "Decide in DSH, or start dshmcp ui again in a terminal."}
+		return allowing{CannotAllow: why + otherWay + ", or start dshmcp ui again in a terminal."}
 	}
 	return allowing{CannotAllow: why + "Unlock it with a code from the terminal.", CodeHelps: true}
 }

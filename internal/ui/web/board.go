@@ -26,6 +26,8 @@ type row struct {
 	Standing standing `json:"standing"`
 	// Counts has a plan's tasks by status.
 	Counts map[schedule.Status]int `json:"counts,omitempty"`
+	// Cost is a plan's, as an estimate in US dollars.
+	Cost float64 `json:"cost,omitempty"`
 	// PlanName is that of the plan which a task belongs to.
 	PlanName string `json:"planName,omitempty"`
 	// Position is set on a plan's task that has no session. Its SessionID is then the plan's.
@@ -54,7 +56,25 @@ type listedPlan struct {
 }
 
 func (s *Server) listed(record planstore.Record) listedPlan {
-	return listedPlan{record, standingOfPlan(record)}
+	shown := standingOfPlan(record)
+	if !shown.Live {
+		shown.Fate = s.fateOf(record)
+	}
+	return listedPlan{record, shown}
+}
+
+func (s *Server) fateOf(record planstore.Record) listing.Fate {
+	switch applied, branch := s.service.Changes.Fate(record); {
+	case applied:
+		return listing.Applied
+	case branch != "":
+		return listing.OnBranch(branch)
+	case isDiscarded(record):
+		return listing.Discarded
+	case record.Header.Head != record.Header.Start:
+		return listing.NotApplied
+	}
+	return ""
 }
 
 func (s *Server) board(r *http.Request) (any, error) {
@@ -165,7 +185,7 @@ func nameOfPlan(record planstore.Record) string { return cmp.Or(record.Terms.Nam
 
 func (plans planIndex) describe(listed listing.Row) row {
 	if plan, isPlan := plans[listed.SessionID]; isPlan {
-		return row{Row: listed, Standing: plan.standing, Counts: plan.Header.Counts}
+		return row{Row: listed, Standing: plan.standing, Counts: plan.Header.Counts, Cost: plan.Header.Cost}
 	}
 	shown := row{Row: listed, Standing: standingOf(listed)}
 	if plan, inPlan := plans[listed.PlanID]; inPlan {

@@ -15,6 +15,8 @@ type changedFile struct {
 	gitwork.FileChange
 	// Note says that it is new, deleted or has another mode.
 	Note string `json:"note,omitempty"`
+	// Again counts the earlier parts for its path: a correction is a patch of its own, and a new link is two parts.
+	Again int `json:"again,omitempty"`
 	// Hunks is the patch without its header.
 	Hunks string `json:"hunks"`
 }
@@ -42,12 +44,14 @@ func (s *Server) patchOf(r *http.Request, task *actors.Snapshot) (string, error)
 
 // filesOf splits a patch that has no renames. No line of a file can pass for a header, since each has a mark before it.
 func filesOf(patch string) []changedFile {
-	files := []changedFile{}
+	files, seen := []changedFile{}, map[string]int{}
 	for _, part := range strings.Split("\n"+patch, "\ndiff --git ")[1:] {
 		header, hunks, hasHunks := strings.Cut(part, "\n@@")
 		names, facts, _ := strings.Cut(header, "\n")
 		file := changedFile{Note: noteOnFile(facts)}
 		file.Path, file.Binary = pathIn(names), strings.Contains(facts, "\nBinary files ")
+		file.Again = seen[file.Path]
+		seen[file.Path]++
 		if hasHunks {
 			file.Hunks = "@@" + strings.TrimSuffix(hunks, "\n")
 			file.Added, file.Removed = strings.Count(hunks, "\n+"), strings.Count(hunks, "\n-")

@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"net/http"
+	"slices"
 	"sync"
 
 	"dshmcp/internal/base/brief"
@@ -14,14 +15,22 @@ import (
 // plan is what a plan's panel shows.
 type plan struct {
 	row
+	allowing
 	Check      string               `json:"check,omitempty"`
 	CheckRuns  int                  `json:"checkRuns"`
 	Checking   []reply.RunningCheck `json:"checking,omitempty"`
 	Pause      string               `json:"pause,omitempty"`
 	NeedsSetup bool                 `json:"needsSetup,omitempty"`
 	// Opened is set once the check has passed on the start.
-	Opened    bool  `json:"opened"`
-	MaxTokens int64 `json:"maxTokens,omitempty"`
+	Opened    bool    `json:"opened"`
+	MaxTokens int64   `json:"maxTokens,omitempty"`
+	MaxCost   float64 `json:"maxCost,omitempty"`
+	// Unpriced are the models that its cost leaves out.
+	Unpriced []string `json:"unpriced,omitempty"`
+	Review   string   `json:"review,omitempty"`
+	// FinalPassed is nil until FinalCheck has run on the head.
+	FinalCheck  string `json:"finalCheck,omitempty"`
+	FinalPassed *bool  `json:"finalPassed,omitempty"`
 	// Head is empty outside Git.
 	Head      string    `json:"head,omitempty"`
 	Discarded bool      `json:"discarded"`
@@ -37,6 +46,8 @@ type planReading struct {
 	state    *schedule.Plan
 	graph    graph
 	concerns []concern
+	// usages are by position, and cover a task's reviews and earlier attempts.
+	usages map[int]planstore.Usage
 }
 
 // planCache keeps the plan that was read last, since the page asks every second and a plan may have 10,000 tasks.
@@ -58,6 +69,14 @@ func (s *Server) read(ctx context.Context, record planstore.Record) (reading pla
 	}
 	if reading.graph, err = graphOf(reading.state); err != nil {
 		return reading, err
+	}
+	if reading.usages, err = s.service.Planner.UsageByTask(ctx, record.ID); err != nil {
+		return reading, err
+	}
+	for _, j := range reading.state.Tasks {
+		if !j.Replaced {
+			reading.graph.nodes[reading.graph.nodeOf[j.Group]].Tokens += reading.tokensOf(j)
+		}
 	}
 	unchanged, err := plans.Unchanged(ctx, record.ID)
 	if err != nil {
@@ -82,7 +101,12 @@ func (s *Server) plan(r *http.Request, record planstore.Record) (any, error) {
 		Graph: reading.graph, Concerns: withFlaky(reading.concerns, counts.Flaky),
 		InPlace: workedInPlace(reading.state), taskPage: s.pageOfTasks(r, reading),
 	}
-	if !header.Status.Final() {
+	shown.allowing, shown.MaxCost, shown.Unpriced = s.instructing(r), header.MaxCost, unpricedIn(reading.usages)
+	shown.Review, shown.FinalCheck = record.Terms.Review, record.Terms.FinalCheck
+	if header.Final != nil {
+		shown.FinalPassed = &header.Final.Passed
+	}
+	if !header.Status.Final() || header.Joined.IsPending() {
 		shown.Checking = s.service.Planner.RunningChecks(ctx, record.ID)
 	}
 	for i, check := range shown.Checking {
@@ -98,4 +122,14 @@ func workedInPlace(state *schedule.Plan) (tasks []mention) {
 		}
 	}
 	return tasks[:min(len(tasks), planPageRows)]
+}
+
+func unpricedIn(usages map[int]planstore.Usage) (models []string) {
+	for _, usage := range usages {
+		if usage.Cost != nil {
+			models = append(models, usage.Cost.Unpriced...)
+		}
+	}
+	slices.Sort(models)
+	return slices.Compact(models)
 }

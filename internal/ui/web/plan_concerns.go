@@ -7,6 +7,7 @@ import (
 	"dshmcp/internal/checkout"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/internal/reply"
+	"dshmcp/internal/service/planning"
 	"dshmcp/persistence/planstore"
 )
 
@@ -18,7 +19,7 @@ const (
 
 // concern is something about a plan that a person should see before its diff.
 type concern struct {
-	// Kind is asking, halt, tests, failed, unchanged, artifacts or flaky.
+	// Kind is asking, halt, tests, failed, found, unchanged, artifacts or flaky.
 	Kind  string    `json:"kind"`
 	Title string    `json:"title"`
 	Tasks []mention `json:"tasks,omitempty"`
@@ -58,11 +59,15 @@ func (c *concern) titled(rest string) []concern {
 func concernsOf(state *schedule.Plan, unchangedRows []planstore.Row) []concern {
 	asking, tests := concern{Kind: "asking"}, concern{Kind: "tests"}
 	unchanged, artifacts := concern{Kind: "unchanged"}, concern{Kind: "artifacts"}
+	found := concern{Kind: "found"}
 	for _, j := range state.Tasks {
+		if j.Finds && j.Status == schedule.Completed && noteOnFinder(j) != "" {
+			found.add(j, noteOnFinder(j))
+		}
 		if j.Asking {
 			asking.add(j, "")
 		}
-		if j.Status == schedule.Completed && len(j.TestsChanged) > 0 {
+		if (j.Status == schedule.Completed || len(j.Landed) > 0) && len(j.TestsChanged) > 0 {
 			tests.add(j, brief.List(j.TestsChanged))
 		}
 		if kept := artifactsOf(j); kept != "" && state.Discarded == (schedule.Discarded{}) {
@@ -74,9 +79,10 @@ func concernsOf(state *schedule.Plan, unchangedRows []planstore.Row) []concern {
 	}
 	return reply.OrEmpty(slices.Concat(
 		asking.titled("stopped to ask you"),
-		haltOf(state),
+		haltsOf(state),
 		tests.titled("passed only by changing earlier tests"),
 		causesOf(state),
+		found.titled("stopped finding items"),
 		unchanged.titled("changed nothing"),
 		artifacts.titled("made ignored files, which Apply does not bring"),
 	))
@@ -93,11 +99,21 @@ func artifactsOf(j *schedule.Task) string {
 	return "in " + worktree.Path + ": " + brief.List(j.Artifacts)
 }
 
-func haltOf(state *schedule.Plan) []concern {
-	if state.Halt.Tail == "" {
-		return nil
+// haltsOf are the failures of the plan as a whole.
+func haltsOf(state *schedule.Plan) (halts []concern) {
+	add := func(lead string, fault schedule.Fault) {
+		halts = append(halts, concern{Kind: "halt", Title: lead + fault.Reason, Output: brief.Plain(fault.Tail)})
 	}
-	return []concern{{Kind: "halt", Title: state.Halt.Reason, Output: brief.Plain(state.Halt.Tail)}}
+	if state.Halt.Tail != "" {
+		add("", state.Halt)
+	}
+	if state.Unrebuilt.Reason != "" {
+		add("the last drop or sync was undone: ", state.Unrebuilt)
+	}
+	if state.Final != nil && !state.Final.Passed {
+		add("", state.Final.Fault)
+	}
+	return halts
 }
 
 // causesOf groups the failed tasks by their reasons, the commonest first.
@@ -108,10 +124,11 @@ func causesOf(state *schedule.Plan) (concerns []concern) {
 		if j.Status != schedule.Failed || j.Replaced {
 			continue
 		}
-		if failed[j.Fault.Reason] == nil {
-			reasons = append(reasons, j.Fault.Reason)
+		reason := planning.CauseOf(*j)
+		if failed[reason] == nil {
+			reasons = append(reasons, reason)
 		}
-		failed[j.Fault.Reason] = append(failed[j.Fault.Reason], j)
+		failed[reason] = append(failed[reason], j)
 	}
 	slices.SortStableFunc(reasons, func(a, b string) int { return len(failed[b]) - len(failed[a]) })
 	others := concern{Kind: "failed"}

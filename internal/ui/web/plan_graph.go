@@ -20,6 +20,7 @@ type graph struct {
 	Tiers [][]*node `json:"tiers"`
 	// nodeOf gives the id of each group's node.
 	nodeOf map[int]string
+	nodes  map[string]*node
 }
 
 // node stands for a task as it was submitted, with all its items, or for several that there is no room for.
@@ -39,8 +40,8 @@ func graphOf(state *schedule.Plan) (graph, error) {
 	if err != nil {
 		return graph{}, err
 	}
-	drawn := graph{Tiers: [][]*node{}, nodeOf: map[int]string{}}
 	nodes, urgency := map[string]*node{}, map[int]int{}
+	drawn := graph{Tiers: [][]*node{}, nodeOf: map[int]string{}, nodes: nodes}
 	for _, j := range state.Tasks {
 		if !j.Replaced {
 			urgency[j.Group] = max(urgency[j.Group], urgencyOf(j))
@@ -62,13 +63,12 @@ func graphOf(state *schedule.Plan) (graph, error) {
 			nodes[drawn.nodeOf[j.Group]].add(j)
 		}
 	}
-	drawn.link(state, nodes)
+	drawn.link(state)
 	return drawn, nil
 }
 
 func (n *node) add(j *schedule.Task) {
 	n.Counts[j.Status]++
-	n.Tokens += j.Tokens
 	if j.Asking {
 		n.Asking++
 	}
@@ -129,10 +129,10 @@ func nameOfPart(state *schedule.Plan, groups []int, stages, urgency map[int]int)
 }
 
 // link gives each node the others that any of its groups needs.
-func (g graph) link(state *schedule.Plan, nodes map[string]*node) {
+func (g graph) link(state *schedule.Plan) {
 	named := map[string][]int{}
 	for group, id := range g.nodeOf {
-		needer := nodes[id]
+		needer := g.nodes[id]
 		for _, need := range state.Groups[group].Needs {
 			if named[need] == nil {
 				named[need] = state.GroupsNamed(need)
@@ -144,7 +144,7 @@ func (g graph) link(state *schedule.Plan, nodes map[string]*node) {
 			}
 		}
 	}
-	for _, linked := range nodes {
+	for _, linked := range g.nodes {
 		linked.Needs = append([]string{}, slices.Sorted(slices.Values(linked.Needs))...)
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"dshmcp/internal/base/brief"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/internal/service/listing"
+	"dshmcp/internal/service/planning"
+	"dshmcp/persistence/planstore"
 )
 
 const (
@@ -36,7 +38,13 @@ type planTask struct {
 	Standing  standing        `json:"standing"`
 	SessionID string          `json:"sessionId,omitempty"`
 	Repairs   int             `json:"repairs"`
-	Tokens    int64           `json:"tokens"`
+	// Tokens and Cost cover its reviews and its earlier attempts.
+	Tokens int64   `json:"tokens"`
+	Cost   float64 `json:"cost,omitempty"`
+	Files  int     `json:"files,omitempty"`
+	// Review is the last verdict on it: approved or not approved.
+	Review    string `json:"review,omitempty"`
+	Escalated bool   `json:"escalated,omitempty"`
 	// Tail is the end of the output of the check that it failed last.
 	Tail string `json:"tail,omitempty"`
 }
@@ -47,14 +55,43 @@ func (s *Server) pageOfTasks(r *http.Request, reading planReading) taskPage {
 	lastPage := max(len(matches)-1, 0) / planPageRows * planPageRows
 	page := taskPage{Tasks: []planTask{}, Offset: min(max(offset, 0), lastPage), PageSize: planPageRows, Matches: len(matches)}
 	for _, j := range matches[page.Offset:min(page.Offset+planPageRows, len(matches))] {
-		page.Tasks = append(page.Tasks, planTask{
-			Position: j.Position, Name: j.Name, Status: j.Status, SessionID: j.SessionID,
-			Standing: standingOfTask(reading.state, j),
-			Repairs:  j.Mends + j.Clashes, Tokens: j.Tokens, Tail: brief.Plain(j.Fault.Tail),
-		})
+		page.Tasks = append(page.Tasks, reading.rowOf(j))
 	}
 	s.addActivity(r.Context(), page.Tasks)
 	return page
+}
+
+func (reading planReading) rowOf(j *schedule.Task) planTask {
+	told := planning.RowOf(planstore.Row{Task: *j}, reading.usages[j.Position])
+	shown := planTask{
+		Position: j.Position, Name: j.Name, Status: j.Status, SessionID: j.SessionID,
+		Standing: standingOfTask(reading.state, j), Repairs: told.Repairs, Escalated: j.Escalated,
+		Files: len(j.Files) + j.MoreFiles, Review: verdictOn(j),
+		Tokens: reading.tokensOf(j), Cost: j.Cost,
+	}
+	if told.Cost != nil {
+		shown.Cost = max(told.Cost.USD, j.Cost)
+	}
+	if !j.Fault.OfReview {
+		shown.Tail = brief.Plain(j.Fault.Tail)
+	}
+	return shown
+}
+
+// tokensOf takes the larger count: a session's usage is stored when its round ends, and a task's own as it goes.
+func (reading planReading) tokensOf(j *schedule.Task) int64 {
+	usage := reading.usages[j.Position]
+	return max(usage.Own.Total+usage.Subagents.Total, j.Tokens)
+}
+
+func verdictOn(j *schedule.Task) string {
+	switch {
+	case j.Review == nil:
+		return ""
+	case j.Review.Approve:
+		return "approved"
+	}
+	return "not approved"
 }
 
 // addActivity notes what the agents of running tasks are doing, in the words of their own rows.
@@ -98,16 +135,26 @@ func standingOfTask(state *schedule.Plan, j *schedule.Task) standing {
 		shown.Label = "needs you"
 	case j.Status == schedule.Running && (j.Cause == schedule.Mend || j.Cause == schedule.Clash):
 		shown.Label = "repairing"
+	case j.Status == schedule.Running && j.Cause == schedule.Review:
+		shown.Label = "in review"
+	case j.Finds && (j.Status == schedule.Running || j.Status == schedule.Checking):
+		shown.Label = "finding items"
 	}
 	shown.Note = joined(waitOf(state, j), j.Fault.Reason, j.LeftOut)
 	switch {
 	case j.Status != schedule.Completed:
+	case j.Finds:
+		shown.Note = noteOnFinder(j)
 	case len(j.TestsChanged) > 0:
 		shown.Note = joined(shown.Note, "fails with these tests as they were: "+brief.List(j.TestsChanged))
 	case j.Unchanged:
 		shown.Note = joined(shown.Note, "changed nothing")
 	}
 	return shown
+}
+
+func noteOnFinder(j *schedule.Task) string {
+	return planning.RowOf(planstore.Row{Task: *j}, planstore.Usage{}).Output
 }
 
 // waitOf says what a task waits for, if it does.

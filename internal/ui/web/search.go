@@ -25,7 +25,7 @@ func (s search) finds(texts ...string) bool {
 // words are all that a row shows, so that whatever can be read there can be found.
 func (r row) words() string {
 	return strings.Join([]string{
-		r.SessionID, r.TaskName, r.PlanName, r.Workspace, string(r.Status), r.Standing.words(),
+		r.SessionID, r.TaskName, r.PlanID, r.PlanName, r.Workspace, string(r.Status), r.Standing.words(),
 	}, "\n")
 }
 
@@ -35,7 +35,7 @@ func (s standing) words() string {
 
 // wordsOfTask are those of a task's row in its plan, with every task that it waits for.
 func wordsOfTask(state *schedule.Plan, j *schedule.Task) string {
-	words := []string{j.Name, string(j.Status), standingOfTask(state, j).words()}
+	words := []string{j.Name, string(j.Status), verdictOn(j), standingOfTask(state, j).words()}
 	if j.Status == schedule.Blocked {
 		words = append(words, state.Unmet(j)...)
 	}

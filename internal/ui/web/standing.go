@@ -113,13 +113,16 @@ func standingOfPlan(record planstore.Record) standing {
 		shown.Label = "paused"
 	}
 	notes := []string{fmt.Sprintf("%d of %d completed", header.Counts[schedule.Completed], header.TaskCount())}
-	for _, ending := range []schedule.Status{schedule.Failed, schedule.Skipped, schedule.Cancelled} {
+	for _, ending := range []schedule.Status{schedule.Failed, schedule.Skipped, schedule.Cancelled, schedule.Dropped} {
 		if count := header.Counts[ending]; count > 0 {
 			notes = append(notes, fmt.Sprintf("%d %s", count, ending))
 		}
 	}
-	if isDiscarded(record) {
-		shown.Fate = listing.Discarded
+	switch {
+	case header.Rebuild != nil:
+		notes = append(notes, "its commits are being made again")
+	case header.Joined.IsPending():
+		notes = append(notes, "checking its work with your files")
 	}
 	shown.Note = joined(append(notes, planning.SummaryOf(record).Reason)...)
 	return shown

@@ -9,6 +9,7 @@ import (
 	"dshmcp/actors/news"
 	"dshmcp/actors/status"
 	"dshmcp/internal/base/brief"
+	"dshmcp/internal/dsh/prices"
 	"dshmcp/internal/service"
 	"dshmcp/internal/service/transcript"
 	"dshmcp/logtail"
@@ -18,9 +19,10 @@ import (
 type task struct {
 	service.Detail
 	allowing
-	Standing standing `json:"standing"`
-	Stops    []stop   `json:"stops"`
-	Card     *card    `json:"card,omitempty"`
+	Standing standing    `json:"standing"`
+	Stops    []stop      `json:"stops"`
+	Card     *card       `json:"card,omitempty"`
+	Spent    prices.Cost `json:"spent"`
 	// Deliverables include those of work that has not ended.
 	Deliverables []logtail.Deliverable `json:"deliverables,omitempty"`
 	// Acted names the requests and follow-ups that have called a tool, and so may have changed a file.
@@ -37,6 +39,7 @@ func (s *Server) task(r *http.Request, snapshot *actors.Snapshot) (any, error) {
 			shown.addWork(news.FollowUpID(request.Record.ID, i), followUp)
 		}
 	}
+	shown.Spent = prices.With(s.service.Config().Prices).Cost(snapshot.Billed...)
 	shown.Card, shown.allowing = cardOf(snapshot), s.allowingOf(r, snapshot)
 	planID, inPlan, err := s.service.Store().Plans().OwnerOf(r.Context(), snapshot.Task.SessionID)
 	shown.PlanID, shown.PlanStatus = planID, inPlan.Status

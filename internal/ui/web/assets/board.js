@@ -1,7 +1,7 @@
 // The board: a row for each task and plan, with a bar from its start to its last activity on a shared time axis.
 /** @import { Board, Row } from './types.js' */
 import { byId, el, keyed, update } from './dom.js'
-import { clock, compact, exact, fateTag, joined, linkTo, meter, pill, shortId, toneOf } from './format.js'
+import { clock, compact, dollars, exact, fateTag, joined, linkTo, meter, pill, shortId, toneOf } from './format.js'
 import { withArrowKeys } from './keys.js'
 
 /** A pause this long separates the latest work from what came before. */
@@ -110,13 +110,14 @@ function cells({ row, extent, share }) {
   const tokens = el('span', { class: 'share' })
   tokens.style.width = `${share}%`
   const folder = row.workspace.split(/[\\/]/).at(-1) || row.workspace
+  const place = row.planName ? `in ${row.planName}` : folder
   const times = isUnstarted(row) ? 'not started' : `started ${clock(row.createdAt)}, last active ${clock(row.updatedAt)}`
   return [
     el(
       'span',
       { class: 'name' },
       el('strong', {}, row.counts && el('span', { class: 'tag' }, 'plan'), row.taskName),
-      el('span', { class: 'note' }, joined(shortId(row.sessionId), row.planName ? `in ${row.planName}` : folder)),
+      el('span', { class: 'note' }, joined(shortId(row.sessionId), place, row.cost && `about ${dollars(row.cost)}`)),
       el('span', { class: 'note doing' }, row.standing.note),
     ),
     el('span', { class: 'status' }, pill(row.standing), fateTag(row.standing)),

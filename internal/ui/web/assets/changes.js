@@ -13,6 +13,9 @@ const pageLines = 2000
 const fewFiles = 3
 const fewLines = 200
 
+/** A running command changes files without a line in the log, so its diff is read again this often. */
+export const runningMaxAgeMs = 3000
+
 /** @type {Record<string, string>} */
 const tones = { '+': 'good', '-': 'bad', '@': 'busy' }
 
@@ -33,13 +36,12 @@ export function changes(address, ifNone = 'No changes.') {
   const keepOneStop = withArrowKeys(list, 'summary')
   const drawFiles = keyed(
     list,
-    // A file that has become a link is listed twice.
-    (/** @type {ChangedFile} */ file) => `${file.path} ${file.note === 'deleted'}`,
+    (/** @type {ChangedFile} */ file) => `${file.path} ${file.again}`,
     (file) => fileView(files.length <= fewFiles && file.added + file.removed <= fewLines),
   )
   function draw() {
     const sum = (/** @type {'added' | 'removed'} */ side) => exact(files.reduce((all, file) => all + file[side], 0))
-    const summary = `${plural(files.length, 'file')} changed, +${sum('added')} −${sum('removed')}`
+    const summary = `${plural(files.filter((file) => !file.again).length, 'file')} changed, +${sum('added')} −${sum('removed')}`
     fill(total, [files.length > 0 ? summary : ifNone])
     drawFiles(files.slice(0, room))
     keepOneStop()
@@ -76,7 +78,7 @@ function fileView(open) {
     element,
     draw(/** @type {ChangedFile} */ changed) {
       file = changed
-      const facts = joined(file.note, file.binary ? 'binary' : `+${exact(file.added)} −${exact(file.removed)}`)
+      const facts = joined(file.again && 'again', file.note, file.binary ? 'binary' : `+${exact(file.added)} −${exact(file.removed)}`)
       update(summary, facts, () => [el('code', {}, file.path), el('span', { class: 'note' }, facts)])
       drawBody()
     },

@@ -39,7 +39,7 @@ export const standingOf = (status) => ({ label: status, live: ['pending', 'runni
 
 /** The statuses of a plan's tasks, the furthest first, each with its tone. */
 const stepTones = {
-  completed: 'good', failed: 'bad', skipped: 'idle', cancelled: 'idle',
+  completed: 'good', failed: 'bad', skipped: 'idle', cancelled: 'idle', dropped: 'idle',
   merging: 'busy', checking: 'busy', running: 'busy', queued: 'faint', blocked: 'faint',
 }
 
@@ -83,6 +83,19 @@ export const linkTo = (id) => `#${isPlan(id) ? 'plan' : 'task'}=${encodeURICompo
 export const exact = new Intl.NumberFormat('en').format
 export const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 }).format
 
+/** @param {number} usd has enough places for a cheap task not to read as free */
+export const dollars = (usd) => `$${usd >= 1 || usd === 0 ? usd.toFixed(2) : usd.toFixed(1 - Math.floor(Math.log10(usd)))}`
+
+/**
+ * @param {number} usd
+ * @param {string[]} [unpriced] the models that it leaves out
+ * @param {number} [most] a budget
+ */
+export function estimate(usd, unpriced = [], most = 0) {
+  const gap = unpriced.length > 0 ? `, with no price for ${unpriced.join(', ')}` : ''
+  return `${dollars(usd)}${most ? ` of at most ${dollars(most)}` : ''}, an estimate${gap}`
+}
+
 const timeOfDay = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium', hourCycle: 'h23' })
 const dayAndTime = new Intl.DateTimeFormat(undefined, {
   month: 'short', day: 'numeric', hour: '2-digit', minute: '2-digit', hourCycle: 'h23',
@@ -94,4 +107,8 @@ export function clock(time) {
 }
 
 /** @param {string} text one of the service's, which begin in lower case and have no full stop */
-export const sentence = (text) => `${text.charAt(0).toUpperCase()}${text.slice(1)}${/[.?!]$/.test(text) ? '' : '.'}`
+export function sentence(text) {
+  const startsWithName = /^[a-z]+[A-Z]/.test(text)
+  const start = startsWithName ? text.charAt(0) : text.charAt(0).toUpperCase()
+  return `${start}${text.slice(1)}${/[.?!]$/.test(text) ? '' : '.'}`
+}

@@ -1,5 +1,5 @@
 // Gets and keeps the key that proves a person's click. It is never stored, since an agent can read every file.
-/** @import { Detail } from './types.js' */
+/** @import { Allowing } from './types.js' */
 import { Outcome } from './actions.js'
 import { call, personKey } from './api.js'
 import { button, el, note, update } from './dom.js'
@@ -38,7 +38,7 @@ export function allowNotice() {
   const element = el('div', { class: 'stack', hidden: '' }, reason, form, outcome.element)
   return {
     element,
-    /** @param {Detail} task */
+    /** @param {Allowing} allowing */
     draw({ cannotAllow = '', codeHelps }) {
       element.hidden = !cannotAllow
       form.hidden = !codeHelps

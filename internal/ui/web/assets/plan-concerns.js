@@ -4,6 +4,7 @@
 import { act } from './api.js'
 import { button, el, note, output, textField, update } from './dom.js'
 import { exact, sentence } from './format.js'
+import { allowNotice } from './person.js'
 
 /** @type {Record<string, string>} */
 const tones = { asking: 'held', tests: 'held', halt: 'bad', failed: 'bad' }
@@ -16,12 +17,19 @@ const tones = { asking: 'held', tests: 'held', halt: 'bad', failed: 'bad' }
 export function planConcerns(address, outcome, showTask) {
   const pause = el('div', { class: 'ask stack' })
   const list = el('div', { id: 'plan-concerns', class: 'stack' })
+  const notice = allowNotice()
   return {
     pause,
     list,
     /** @param {Plan} plan */
-    draw({ pause: reason, needsSetup, concerns }) {
-      update(pause, [reason, needsSetup], () => (reason ? pauseCard(address, outcome, reason, needsSetup) : []))
+    draw(plan) {
+      const { pause: reason, needsSetup, concerns } = plan
+      update(pause, [reason, needsSetup], () => {
+        if (!reason) return []
+        outcome.moveOn()
+        return [...pauseCard(address, outcome, reason, needsSetup), notice.element]
+      })
+      notice.draw(needsSetup ? plan : {})
       update(list, concerns, () => concerns.map((concern) => concernView(concern, showTask)))
     },
   }

@@ -1,10 +1,8 @@
 // All that a plan has changed: what it has merged, and what its tasks wrote straight in the workspace.
 /** @import { Mention, Plan } from './types.js' */
-import { changes } from './changes.js'
+import { changes, runningMaxAgeMs } from './changes.js'
 import { el, keyed, note } from './dom.js'
 
-/** A task that has not ended changes files with no sign in its plan. */
-const runningMaxAgeMs = 3000
 /** Each part that is open runs Git. */
 const openParts = 3
 

@@ -27,7 +27,7 @@ export function planTasks(planId, narrow) {
   const list = el('div', { id: 'plan-tasks', class: 'list' })
   const keepOneStop = withArrowKeys(list, 'summary')
   const keyOf = (/** @type {PlanTask} */ task) => String(task.position)
-  const drawTasks = keyed(list, keyOf, (task) => taskView(planId, task))
+  const drawTasks = keyed(list, keyOf, (task) => taskView(planId, task, () => plan))
   /** The position of the task that a link has asked for, once that has been opened. */
   let revealed = ''
 
@@ -36,8 +36,10 @@ export function planTasks(planId, narrow) {
   const range = note()
   const pager = el('div', { class: 'buttons' }, previous, next, range)
 
+  const element = el('div', { class: 'stack' }, chips.element, search, list, pager)
+
   return {
-    element: el('div', { class: 'stack' }, chips.element, search, list, pager),
+    element,
     /**
      * @param {Plan} latest
      * @param {Filter} inForce
@@ -48,7 +50,11 @@ export function planTasks(planId, narrow) {
       chips.draw(chipsOf(plan, filter))
       drawTasks(plan.tasks)
       keepOneStop()
-      if (filter.position !== revealed) reveal(list, filter.position)
+      element.classList.toggle('of-one', filter.position !== '')
+      if (filter.position && filter.position !== revealed) {
+        list.querySelector('details')?.setAttribute('open', '')
+        element.scrollIntoView({ block: 'start' })
+      }
       revealed = filter.position
       const { offset, matches, pageSize } = plan
       const end = offset + plan.tasks.length
@@ -59,17 +65,6 @@ export function planTasks(planId, narrow) {
       update(range, [paged, matches], () => [matches === 0 ? 'No task matches.' : paged])
     },
   }
-}
-
-/**
- * @param {HTMLElement} list
- * @param {string} position of the only task in it, or empty
- */
-function reveal(list, position) {
-  const task = position ? list.querySelector('details') : null
-  if (!task) return
-  task.open = true
-  task.scrollIntoView({ block: 'start' })
 }
 
 /**

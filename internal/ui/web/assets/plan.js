@@ -3,7 +3,7 @@
 import { Outcome, confirmed } from './actions.js'
 import { act, query } from './api.js'
 import { byId, el, fill, note, output, tabs, update } from './dom.js'
-import { exact, joined, meter, plural } from './format.js'
+import { estimate, exact, joined, meter, plural } from './format.js'
 import { Panel } from './panel.js'
 import { planConcerns } from './plan-concerns.js'
 import { planDiff } from './plan-diff.js'
@@ -24,7 +24,7 @@ export function planPanel(id) {
   }
   const showTask = (/** @type {number | string} */ position) => {
     tab = 'tasks'
-    narrow({ position: String(position) })
+    narrow({ node: '', status: '', position: String(position) })
   }
 
   const outcome = new Outcome()
@@ -98,7 +98,10 @@ function factsOf(plan) {
     ['Id', plan.sessionId],
     ['Workspace', plan.workspace],
     ['Check', plan.check && joined(plan.check, verdictOfCheck(plan), plural(plan.checkRuns, 'run'))],
+    ['Final check', plan.finalCheck && joined(plan.finalCheck, verdictOfFinalCheck(plan))],
+    ['Review', plan.review],
     ['Tokens', `${exact(plan.tokens)}${budget}, subagents included`],
+    ['Cost', estimate(plan.cost ?? 0, plan.unpriced, plan.maxCost)],
   ]
 }
 
@@ -106,4 +109,10 @@ function factsOf(plan) {
 function verdictOfCheck({ opened, standing }) {
   if (opened) return 'passes on all that is merged'
   return standing.live ? 'has yet to pass on the start' : 'never passed on the start'
+}
+
+/** @param {Plan} plan */
+function verdictOfFinalCheck({ finalPassed, standing }) {
+  if (finalPassed !== undefined) return finalPassed ? 'passed' : 'failed'
+  return standing.live ? 'runs when all tasks have ended' : 'was not run'
 }

@@ -3,14 +3,11 @@
 /** @import { Detail, Subagent } from './types.js' */
 /** @import { TitledWork } from './work.js' */
 import { query } from './api.js'
-import { changes } from './changes.js'
+import { changes, runningMaxAgeMs } from './changes.js'
 import { conversation, entry } from './conversation.js'
 import { el, keyed, note, update } from './dom.js'
 import { exact, pill, shortId, standingOf } from './format.js'
 import { workEntry, worksOf } from './work.js'
-
-/** A running command changes files without a line in the log, so its diff is read again this often. */
-const runningDiffMaxAgeMs = 3000
 
 /**
  * @typedef {object} Tab
@@ -112,7 +109,7 @@ function diffs(address) {
       latest = part
       const { status, changes: measured } = part.work
       update(caveat, measured?.note ?? '', () => [measured?.note])
-      const maxAgeMs = standingOf(status).live ? runningDiffMaxAgeMs : Infinity
+      const maxAgeMs = standingOf(status).live ? runningMaxAgeMs : Infinity
       if (details.open) files.refresh({ version: [status, measured], maxAgeMs })
     }
     details.addEventListener('toggle', () => draw())

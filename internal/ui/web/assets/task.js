@@ -4,7 +4,7 @@ import { Outcome } from './actions.js'
 import { act } from './api.js'
 import { askCards } from './asks.js'
 import { byId, el, fill, tabs, update } from './dom.js'
-import { exact, joined, linkTo } from './format.js'
+import { estimate, exact, joined, linkTo } from './format.js'
 import { Panel } from './panel.js'
 import { review } from './review.js'
 import { taskTabs } from './task-tabs.js'
@@ -85,6 +85,7 @@ function factsOf(task) {
     ['Worktree', task.worktree?.branch || task.worktree?.path],
     ['Model', task.model],
     ['Tokens', joined(`${exact(usage.totalTokens)} (${split})`, bySubagents)],
+    ['Cost', estimate(task.spent.usd, task.spent.unpriced)],
     ['Handed over', deliverables.map(({ path, description }) => joined(path, description)).join('\n')],
     ['Warning', task.warnings?.join('; ')],
   ]

@@ -27,6 +27,7 @@ export interface Row {
   planId?: string
   planName?: string
   counts?: Counts
+  cost?: number
   followUp?: string
   /** Is set on a plan's task that has no session. */
   position?: number
@@ -95,7 +96,7 @@ export interface TaskRequest {
   followUps?: TaskRequest[]
 }
 
-export interface Detail extends Row {
+export interface Detail extends Row, Allowing {
   requests: TaskRequest[]
   reports: { seq: number; kind: string; message: string; createdAt: string }[]
   usage: { uncachedInputTokens: number; cacheReadTokens: number; cacheWriteTokens: number; outputTokens: number; totalTokens: number }
@@ -105,8 +106,7 @@ export interface Detail extends Row {
   deliverables?: TaskRequest['deliverables']
   card?: Card
   stops: { label: string }[]
-  cannotAllow?: string
-  codeHelps?: boolean
+  spent: { usd: number; unpriced?: string[] }
   acted?: string[]
   lastSeq: number
 }
@@ -124,21 +124,36 @@ export interface ChangedFile {
   removed: number
   binary?: boolean
   note?: string
+  again?: number
   hunks: string
 }
 
-export interface Refusal {
-  reason: string
+/** Asks for some work, in the checkout or on a branch. */
+export interface Order {
+  branch?: string
+  force?: boolean
+  acceptTests?: boolean
+  settle?: boolean
 }
 
-export interface Applied {
-  applied: { files: unknown[]; already?: boolean }[]
-  conflicts: { files: string[] }[]
-  refused: Refusal[]
+export interface Delivery {
+  ending: 'delivered' | 'already' | 'nothing' | 'conflicts' | 'red' | 'tests' | 'refused' | 'checking' | 'settling'
+  files: { path: string; added: number; removed: number; binary?: boolean }[]
+  fileCount: number
+  conflicts?: string[]
+  reason?: string
+  output?: string
+  commits?: number
   notes: string[]
 }
 
-export interface Plan extends Row {
+/** Whether the page can do what takes a person's word. */
+export interface Allowing {
+  cannotAllow?: string
+  codeHelps?: boolean
+}
+
+export interface Plan extends Row, Allowing {
   check?: string
   checkRuns: number
   pause?: string
@@ -148,6 +163,11 @@ export interface Plan extends Row {
   concerns: Concern[]
   inPlace?: Mention[]
   maxTokens?: number
+  maxCost?: number
+  unpriced?: string[]
+  review?: string
+  finalCheck?: string
+  finalPassed?: boolean
   head?: string
   discarded: boolean
   graph: { tiers: GraphNode[][] }
@@ -188,6 +208,10 @@ export interface PlanTask {
   standing: Standing
   sessionId?: string
   repairs: number
+  cost?: number
+  files?: number
+  review?: string
+  escalated?: boolean
   tokens: number
   tail?: string
 }
@@ -199,6 +223,11 @@ export interface PlanTaskRecord {
   answer?: string
   rounds?: { time: number; title: string; reason: string; output?: string }[]
   hasDiff?: boolean
+  objections?: string[]
+  reviewers?: string[]
+  earlier?: Mention
+  canCorrect?: boolean
+  canDrop?: boolean
   gap?: string
 }
 
