@@ -16,8 +16,7 @@ import (
 
 const costRounds = 5
 
-// cost is what some work took: time, the CPU seconds of the whole machine, and disk in the user's home.
-// The machine's CPU is counted because a sandbox's processes are not reliably charged to their parents.
+// cost is what some work took: time, the CPU seconds of all that the benchmark has started, and disk in the user's home.
 type cost struct{ seconds, cpu, megabytes float64 }
 
 func (c cost) less(other cost) cost {
@@ -51,13 +50,13 @@ func (r *planRig) userHome() string { return filepath.Dir(r.Home) }
 
 func (r *planRig) costOf(ctx context.Context, work func() error) (cost, error) {
 	diskBefore, diskErr := r.megabytesInHome(ctx)
-	cpuBefore, cpuErr := machineCPU()
+	cpuBefore, cpuErr := descendantsCPU()
 	began := time.Now()
 	if err := errors.Join(diskErr, cpuErr, work()); err != nil {
 		return cost{}, err
 	}
 	took := time.Since(began)
-	cpuAfter, cpuErr := machineCPU()
+	cpuAfter, cpuErr := descendantsCPU()
 	diskAfter, diskErr := r.megabytesInHome(ctx)
 	return cost{took.Seconds(), cpuAfter - cpuBefore, diskAfter - diskBefore}, errors.Join(cpuErr, diskErr)
 }
@@ -115,16 +114,4 @@ func (r *planRig) megabytesInHome(ctx context.Context) (float64, error) {
 	var kilobytes float64
 	_, err = fmt.Sscan(printed, &kilobytes)
 	return kilobytes * 1024 / 1e6, err
-}
-
-// machineCPU is the seconds that all cores have worked since the machine started.
-func machineCPU() (float64, error) {
-	const ticksPerSecond = 100
-	stat, err := os.ReadFile("/proc/stat")
-	if err != nil {
-		return 0, err
-	}
-	var user, nice, system float64
-	_, err = fmt.Sscanf(string(stat), "cpu %f %f %f", &user, &nice, &system)
-	return (user + nice + system) / ticksPerSecond, err
 }

@@ -97,8 +97,8 @@ func (b *bench) modulesWorktree(ctx context.Context) error {
 		net := whole.less(bare.median())
 		report(fmt.Sprintf("node_modules of %d files: git worktree add and npm ci", 100*packages), "%v", byHand)
 		report("a task, up to the end of a check that uses them", "%v", whole)
-		report("less the same task with no node_modules", "%v; time %.2fx, disk %.2fx (target 0.1x each)",
-			net, net.seconds/byHand.seconds, net.megabytes/byHand.megabytes)
+		report("less the same task with no node_modules", "%v; time %.2fx, CPU %.2fx, disk %.2fx (target 0.1x each)",
+			net, net.seconds/byHand.seconds, net.cpu/byHand.cpu, net.megabytes/byHand.megabytes)
 		return nil
 	})
 }

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package main
+
+import "errors"
+
+func descendantsCPU() (float64, error) { return 0, errors.New("CPU is measured on Linux only") }
