@@ -40,7 +40,7 @@ func main() {
 		p.faultEvery = 8
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Minute+time.Duration(p.tasks)*3*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Minute+time.Duration(p.tasks)*10*time.Second)
 	result, err := run(ctx, p)
 	cancel()
 	stop()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,8 +16,12 @@ import (
 	"dshmcp/internal/dev/lab"
 )
 
-// planRepairs leaves room for commands that a kill of DSH cuts off.
-const planRepairs = 5
+const (
+	// planRepairs leaves room for commands that a kill of DSH cuts off.
+	planRepairs = 5
+	// standstill is how long a plan's counts may stay the same before it is taken never to end.
+	standstill = 15 * time.Minute
+)
 
 type planTask struct {
 	name string
@@ -116,31 +121,35 @@ func runPlans(ctx context.Context, f *fleet, random *rand.Rand) (*verdict, error
 // drive submits the plan until it has a receipt, and then polls it to its end. Any call may meet a kill.
 func (r *planRun) drive(ctx context.Context, f *fleet, submission map[string]any, progress chan<- struct{}) error {
 	var lastErr error
-	for completed := int64(0); ctx.Err() == nil; {
+	changedAt := time.Now()
+	for completed := int64(0); ctx.Err() == nil && time.Since(changedAt) < standstill; {
 		var reply lab.ToolResult
 		if r.id == "" {
 			reply, lastErr = f.call(ctx, "dsh_plan", submission)
 			r.id = reply.Get("planId").Str
 		} else {
-			reply, lastErr = f.call(ctx, "dsh_poll", map[string]any{"sessionId": r.id, "timeoutMs": 300})
+			reply, lastErr = f.call(ctx, "dsh_poll", map[string]any{"sessionId": r.id, "timeoutMs": 1000})
 		}
 		if lastErr != nil {
-			time.Sleep(100 * time.Millisecond)
+			time.Sleep(retryPause)
+			continue
 		}
+		if reply.Get("counts").Raw != r.outcome.Get("counts").Raw {
+			changedAt = time.Now()
+		}
+		r.outcome = reply
 		for ; completed < reply.Get("counts.completed").Int(); completed++ {
 			progress <- struct{}{}
 			if completed%100 == 99 {
 				fmt.Fprintln(os.Stderr, time.Now().Format(time.TimeOnly), r.key, reply.Get("counts").Raw)
 			}
 		}
-		if lastErr == nil {
-			r.outcome = reply
-		}
 		if status := reply.Get("status").Str; status == "completed" || status == "failed" || status == "cancelled" {
 			return nil
 		}
 	}
-	return fmt.Errorf("%s (%s) never ended, and was last %s: %w", r.key, r.id, r.outcome.Text, errors.Join(ctx.Err(), lastErr))
+	return fmt.Errorf("%s (%s) never ended, and was last %s: %w",
+		r.key, r.id, r.outcome.Text, errors.Join(cmp.Or(ctx.Err(), errors.New("it stood still")), lastErr))
 }
 
 // killSupervisor kills the one that this run's servers started in its own home, if one holds the lock.
