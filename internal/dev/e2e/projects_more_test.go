@@ -10,10 +10,11 @@ import (
 )
 
 func TestPlansOnMoreProjects(t *testing.T) {
-	dsh := projectsDSH(t, lab.Yarn, lab.Poetry, lab.Gradle, lab.Cargo)
+	dsh := projectsDSH(t, lab.Yarn, lab.Bun, lab.Poetry, lab.Gradle, lab.Cargo)
 	for _, p := range []project{
 		yarnProject("yarn-node-modules", "node_modules"),
 		yarnProject("yarn-pnp", ".pnp.cjs", ".pnp.loader.mjs"),
+		bunProject,
 		pipInsideProject(), pipProject("pip-outside", "../environment"), poetryProject,
 		cargoProject, mavenProject, gradleProject,
 	} {
@@ -35,6 +36,20 @@ func yarnProject(name string, installed ...string) project {
 		add:          "yarn workspace @shop/shop add ms@2.1.3",
 		remove:       "yarn workspace @shop/shop remove escape-html",
 	}
+}
+
+var bunProject = project{
+	name:         "bun",
+	sources:      []string{"workspaces"},
+	create:       "bun install",
+	install:      "bun install --frozen-lockfile",
+	check:        "bun run test",
+	link:         []string{"node_modules", "packages/shop/node_modules"},
+	setup:        "bun install --frozen-lockfile",
+	dependencies: "node_modules packages/shop/node_modules",
+	edits:        javaScriptEdits("index.js", `import { test } from "node:test"`),
+	add:          "bun add --cwd packages/shop ms@2.1.3",
+	remove:       "bun remove --cwd packages/shop escape-html",
 }
 
 // The check names no environment, so it finds pytest only by the user's activation.

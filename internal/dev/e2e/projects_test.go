@@ -23,21 +23,27 @@ func TestPlansOnRealProjects(t *testing.T) {
 	})
 }
 
-// The example is run as it stands. Each instruction only gains the model's script.
-func readmeExampleLands(w *world) {
+// readmeExample is the README's first plan that runs npm's tests.
+func readmeExample(w *world) string {
 	readme, err := os.ReadFile("../../../README.md")
 	w.must(err)
-	example := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(string(readme))[1]
-	scripts := map[string]string{
-		"Add a money module.": lab.Script("readme-money", lab.Bash(`cd packages/core/src
-			echo 'export const format = (cents: number) => "$" + (cents / 100).toFixed(2)' > money.ts
-			echo 'export * from "./money.js"' >> index.ts`)),
-		"Use it in {item}.": lab.ItemScript("readme-{item}",
-			lab.Bash(`echo 'export { format as price } from "@shop/core"' > packages/shop/{item}.js`)),
+	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(readme), -1) {
+		if strings.Contains(block[1], "check: npm test") {
+			return block[1]
+		}
 	}
-	for instruction, script := range scripts {
-		contains(w.t, example, instruction)
-		example = strings.Replace(example, instruction, instruction+" "+strings.ReplaceAll(script, "\n", " "), 1)
+	w.t.Fatal("the README has no such plan")
+	return ""
+}
+
+func readmeExampleLands(w *world) {
+	example := readmeExample(w)
+	w.Model.Teach("Add a money module.", lab.Bash(`cd packages/core/src
+		echo 'export const format = (cents: number) => "$" + (cents / 100).toFixed(2)' > money.ts
+		echo 'export * from "./money.js"' >> index.ts`))
+	for _, module := range []string{"cart", "pay", "mail"} {
+		w.Model.Teach("Use it in "+module+".",
+			lab.Bash(`echo 'export { format as price } from "@shop/core"' > packages/shop/`+module+".js"))
 	}
 	npmProject.checkOut(w)
 	w.watchSupervisor()

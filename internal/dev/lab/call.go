@@ -52,10 +52,10 @@ func splitUserMessage(content gjson.Result) (messages []Message) {
 }
 
 // findStep sets Label and Step, and returns the step that answers the call and whether it is due.
-func (c *ModelCall) findStep() (step Step, due bool) {
+func (c *ModelCall) findStep(messages []Message) (step Step, due bool) {
 	var steps []Step
 	var told []string // since the script
-	for _, message := range slices.Backward(c.Messages) {
+	for _, message := range slices.Backward(messages) {
 		if message.Role == "assistant" {
 			if message.isStep() {
 				c.Step++

@@ -27,6 +27,7 @@ type Model struct {
 	mishaps  map[string]int
 	attempts map[attemptID]int // how many of a step's mishaps have been played
 	gates    map[string]*gate
+	taught   map[string]string // scripts, by the words that start them
 }
 
 // ModelCall is one request from DSH. Requests for a title are not recorded.
@@ -66,7 +67,7 @@ type gate struct {
 func StartModel() (m *Model, err error) {
 	m = &Model{
 		calls: map[string][]ModelCall{}, played: map[stepID]int{}, gates: map[string]*gate{},
-		mishaps: map[string]int{}, attempts: map[attemptID]int{},
+		mishaps: map[string]int{}, attempts: map[attemptID]int{}, taught: map[string]string{},
 	}
 	m.server, m.URL, err = serveLoopback(m.serve)
 	return m, err
@@ -89,6 +90,28 @@ func (m *Model) Count(label string, step int) int {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.played[stepID{label, step}]
+}
+
+// Teach makes a prompt that has these words play the steps. It is for a text that must reach DSH as it is written.
+func (m *Model) Teach(words string, steps ...Step) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.taught[words] = Script(words, steps...)
+}
+
+// withTaughtScripts returns the messages as if each prompt had carried the script that its words were taught.
+func (m *Model) withTaughtScripts(messages []Message) []Message {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	messages = slices.Clone(messages)
+	for words, script := range m.taught {
+		for i, message := range messages {
+			if strings.Contains(message.Text, words) {
+				messages[i].Text += script
+			}
+		}
+	}
+	return messages
 }
 
 // Open lets every call through the gate, from now on.
@@ -167,7 +190,7 @@ func contentText(content gjson.Result) string {
 
 // nextStep records the call and returns its step, or the mishap that is due before it.
 func (m *Model) nextStep(session string, call ModelCall) Step {
-	step, due := call.findStep()
+	step, due := call.findStep(m.withTaughtScripts(call.Messages))
 
 	m.mu.Lock()
 	defer m.mu.Unlock()

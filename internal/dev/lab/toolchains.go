@@ -12,6 +12,7 @@ import (
 const (
 	uvVersion     = "0.13.8"
 	poetryVersion = "2.5.4"
+	bunVersion    = "1.3"
 	gradleVersion = "9.3.1"
 	rustVersion   = "1.95"
 )
@@ -38,6 +39,13 @@ func PNPM(ctx context.Context) (string, error) {
 func Yarn(ctx context.Context) (string, error) {
 	modules, err := Packages(ctx, "yarn")
 	return filepath.Join(modules, ".bin"), err
+}
+
+// Bun is the Toolchain for Bun.
+func Bun(ctx context.Context) (string, error) {
+	return oneProgram(ctx, "bun", bunVersion, func(prefix string) error {
+		return installFromConda(ctx, prefix, "bun="+bunVersion)
+	})
 }
 
 // Poetry is the Toolchain for Poetry.
