@@ -89,7 +89,7 @@ func aBranchHasEachTaskAsACommitOfTheUsers(w *world) {
 	}
 	w.write(filepath.Join(w.dir, "..", filepath.Base(w.dir)+".dshmcp", "again.yaml"), spec)
 	contains(w.t, w.cli("plan", "--dry-run", w.dir+".dshmcp/again.yaml"), "base", "port/x")
-	contains(w.t, w.cli("usage", receipt.planID(), "--json"), `"totalTokens": 600`)
+	contains(w.t, w.cli("usage", receipt.planID(), "--json"), `"totalTokens":600`)
 	c.call("dsh_discard", args{"sessionIds": receipt.planID()}).is("discarded.#", 1)
 
 	single := c.delegate(args{"worktree": true, "taskName": "Add one"}, "branch-single", lab.Bash("echo 1 >one"), lab.Say("It is there."))
