@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"dshmcp/internal/base/brief"
@@ -163,6 +164,9 @@ func (s *Sessions) answersOfNeeds(ctx context.Context, a assignment) (string, er
 	return strings.Join(lines, "\n"), nil
 }
 
+// longWord is such as a hash or a link, which says nothing of a purpose.
+var longWord = regexp.MustCompile(`[!-~]{80,}`)
+
 // purposesOfOthers names the tasks that one clashes with, so that its agent can keep their intent.
 func (s *Sessions) purposesOfOthers(ctx context.Context, a assignment) (string, error) {
 	if len(a.Related) == 0 {
@@ -174,7 +178,7 @@ func (s *Sessions) purposesOfOthers(ctx context.Context, a assignment) (string, 
 		if err != nil {
 			return "", err
 		}
-		purpose := reply.Clip(task.InstructionFor(other.Item), purposeBytes)
+		purpose := reply.Clip(longWord.ReplaceAllString(task.InstructionFor(other.Item), "…"), purposeBytes)
 		lines = append(lines, string(reply.Encode(map[string]string{"task": other.Name, "wasAsked": purpose})))
 	}
 	return strings.Join(lines, "\n"), nil

@@ -74,6 +74,31 @@ func TestPlanOutlivesCodex(t *testing.T) {
 // The guide's files and commands are run as they stand. Each instruction only gains the model's script.
 func TestGuideLeadsFromAPlanToAppliedWork(t *testing.T) {
 	w := shared(t)
+	commands := w.guidesProject("guide")
+	contains(t, w.shell(commands), "Nothing was stored", "5 completed", `{"leftovers":[]}`, "+++ b/money.mjs")
+	if status := w.git("status", "--porcelain"); status != " M cart.mjs\n M mail.mjs\n M pay.mjs\n?? money.mjs\n" {
+		t.Errorf("the checkout has %q", status)
+	}
+	w.shell("node --test")
+}
+
+// Its commands name tasks, so no other plan may have their names.
+func TestGuideLeadsFromAPlanToABranch(t *testing.T) {
+	w := private(t, "")
+	w.guidesProject("morning")
+	w.Model.Teach("says the amount is in cents", lab.Bash("echo '// The amount is in cents.' >>cart.mjs"))
+	guide, err := os.ReadFile("../../../docs/results.md")
+	w.must(err)
+	commands := regexp.MustCompile("(?s)```sh\n(.*?)```").FindStringSubmatch(string(guide))[1]
+	said := w.shell(`git config user.name Ada; git config user.email ada@example.invalid; unset GIT_AUTHOR_NAME
+		id=$(dshmcp plan ../plan.yaml --detach); dshmcp wait "$id"` + "\n" + commands)
+	contains(t, said, "also dropped", "with 3 commits", "Ada: Add money.mjs\n", "Ada: Make cart.mjs use format from money.mjs\n")
+	contains(t, w.shell("git switch -q money; node --test; cat cart.mjs; ! grep money mail.mjs"), "in cents")
+	w.supervisorGone()
+}
+
+// guidesProject makes the project and the plan file of the first example, and returns its commands.
+func (w *world) guidesProject(label string) (commands string) {
 	w.watchSupervisor()
 	guide, err := os.ReadFile("../../../docs/plans.md")
 	w.must(err)
@@ -81,11 +106,11 @@ func TestGuideLeadsFromAPlanToAppliedWork(t *testing.T) {
 	project, file, commands := blocks[0][1], blocks[1][1], blocks[2][1]
 
 	scripts := []string{
-		lab.Script("guide-money",
+		lab.Script(label+"-money",
 			lab.Bash(`echo 'export const format = (c) => "$" + (c / 100).toFixed(2)' > money.mjs`)),
-		lab.ItemScript("guide-{item}", lab.Say("Done."),
+		lab.ItemScript(label+"-{item}", lab.Say("Done."),
 			lab.Bash(`echo 'export { format as price } from "./money.mjs"' > {item}.mjs`)),
-		lab.Script("guide-review", lab.Step{Tool: "submit_result", Args: args{"leftovers": []string{}}}),
+		lab.Script(label+"-review", lab.Step{Tool: "submit_result", Args: args{"leftovers": []string{}}}),
 	}
 	file = regexp.MustCompile(`(?m)instruction: .*$`).ReplaceAllStringFunc(file, func(line string) string {
 		script := strings.ReplaceAll(scripts[0], "\n", " ")
@@ -95,11 +120,7 @@ func TestGuideLeadsFromAPlanToAppliedWork(t *testing.T) {
 	w.shell(project)
 	w.write(filepath.Join(w.dir, "plan.yaml"), file)
 	w.dir = filepath.Join(w.dir, "shop")
-	contains(t, w.shell(commands), "Nothing was stored", "5 completed", `{"leftovers":[]}`, "+++ b/money.mjs")
-	if status := w.git("status", "--porcelain"); status != " M cart.mjs\n M mail.mjs\n M pay.mjs\n?? money.mjs\n" {
-		t.Errorf("the checkout has %q", status)
-	}
-	w.shell("node --test")
+	return commands
 }
 
 func TestPlansFromTheTerminal(t *testing.T) {

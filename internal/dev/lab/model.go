@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -21,13 +22,14 @@ type Model struct {
 	server   *http.Server
 	provider provider
 
-	mu       sync.Mutex
-	calls    map[string][]ModelCall // by session
-	played   map[stepID]int
-	mishaps  map[string]int
-	attempts map[attemptID]int // how many of a step's mishaps have been played
-	gates    map[string]*gate
-	taught   map[string]string // scripts, by the words that start them
+	mu         sync.Mutex
+	calls      map[string][]ModelCall // by session
+	played     map[stepID]int
+	mishaps    map[string]int
+	attempts   map[attemptID]int // how many of a step's mishaps have been played
+	gates      map[string]*gate
+	taught     map[string]string // scripts, by the words that start them
+	improviser atomic.Pointer[func(ModelCall) Step]
 }
 
 // ModelCall is one request from DSH. Requests for a title are not recorded.
@@ -98,6 +100,9 @@ func (m *Model) Teach(words string, steps ...Step) {
 	defer m.mu.Unlock()
 	m.taught[words] = Script(words, steps...)
 }
+
+// Improvise answers each call that has no script. It is for an agent or a reviewer that acts on what it is told.
+func (m *Model) Improvise(choose func(ModelCall) Step) { m.improviser.Store(&choose) }
 
 // withTaughtScripts returns the messages as if each prompt had carried the script that its words were taught.
 func (m *Model) withTaughtScripts(messages []Message) []Message {
@@ -191,6 +196,9 @@ func contentText(content gjson.Result) string {
 // nextStep records the call and returns its step, or the mishap that is due before it.
 func (m *Model) nextStep(session string, call ModelCall) Step {
 	step, due := call.findStep(m.withTaughtScripts(call.Messages))
+	if choose := m.improviser.Load(); choose != nil && call.Label == "" {
+		step = (*choose)(call)
+	}
 
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -78,8 +78,11 @@ func ItemScript(label string, steps ...Step) string {
 	return Script(label, steps...) + "\n[item:{item}]"
 }
 
+// quotedLine is how a prompt marks data, such as another agent's instruction. The model does not act on that.
+var quotedLine = regexp.MustCompile(`(?m)^> .*$`)
+
 func findScript(text string) (found script, ok bool) {
-	matches := scriptPattern.FindAllStringSubmatch(text, -1)
+	matches := scriptPattern.FindAllStringSubmatch(quotedLine.ReplaceAllString(text, ""), -1)
 	if matches == nil {
 		return found, false
 	}

@@ -90,7 +90,8 @@ export class PlanBudgets {
   #metersOf(session, planId) {
     const known = this.#meters.get(session)
     if (known) return known
-    const weigh = (/** @type {Usage} */ usage = {}) => {
+    /** @type {(usage?: Usage) => number} */
+    const weigh = (usage = {}) => {
       const { prices } = /** @type {PlanBudget} */ (this.#budgets.get(planId))
       return dollars(usage, priceOf(prices, meters.route), new Date())
     }

@@ -22,8 +22,8 @@ const DENIED_TOOLS = [
   'enter_worktree', 'exit_worktree',
 ]
 
-const DENIED_TO_REVIEWERS = [
-  ...DENIED_TOOLS,
+/** A reviewer only reads one diff, and nobody would answer its questions. */
+const SPARED_REVIEWERS = [
   'workflow', 'ralph', 'subagent', 'subagent_fork', 'list_subagent_models', 'list_agents', 'send_message',
   'interrupt_agent', 'create_goal', 'update_goal', 'get_goal', 'exit_plan_mode', 'ask_user_question', 'present',
 ]
@@ -137,9 +137,15 @@ export class PlanTasks {
     // Before 0.2.3 DSH refuses a name that it does not offer. From then on it takes any, and lists none.
     /** @type {{name: string}[] | undefined} */
     const offered = tools.schemas?.(agent)
-    const unusable = reviews ? DENIED_TO_REVIEWERS : DENIED_TOOLS
-    const deny = unusable.filter((name) => offered?.some((tool) => tool.name === name) ?? true)
+    const deny = DENIED_TOOLS.filter((name) => offered?.some((tool) => tool.name === name) ?? true)
     if (deny.length > 0) undoings.push(tools.restrict({ deny }))
+    for (const name of reviews ? SPARED_REVIEWERS : []) {
+      try {
+        undoings.push(tools.restrict({ deny: [name] }))
+      } catch {
+        // This DSH lacks the tool, or gives it to each agent in a way that cannot be restricted.
+      }
+    }
   }
 
   /** Counts the tasks of no plan that are at work. They take up slots too. */
