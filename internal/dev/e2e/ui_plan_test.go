@@ -180,5 +180,15 @@ func TestPageResumesAPlanOnceTheKeyIsMended(t *testing.T) {
 	w.expect("cat a.txt", "one\ntwo\nhere\n")
 	p.click("#plan button", "Diff")
 	p.shows("#plan-body", "in-place", "1 file changed", "+here")
+
+	// A plan that lacks a setup command takes it on the page.
+	gems := c.plan(args{"name": "Add a gem", "check": "test ! -e Gemfile || test -e installed"},
+		planTask("ui-key", "gem", nil, lab.Bash("echo rake > Gemfile"), lab.Say("ok")))
+	p.click(".row", "Add a gem")
+	p.shows("#plan .ask", "needs a setup command")
+	p.paste("#plan .ask textarea", "touch installed")
+	p.click("button", "Resume")
+	p.shows("#plan .title", "completed")
+	c.ended(gems).is("status", "completed")
 	w.supervisorGone()
 }

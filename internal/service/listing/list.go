@@ -169,7 +169,7 @@ func RowOf(snapshot *actors.Snapshot) Row {
 		row.FollowUp = followUp.Status
 	}
 	switch current, _ := snapshot.Current(); {
-	case row.Activity.Waiting != nil:
+	case row.Activity.Waiting != nil && row.Status != status.Unknown:
 		row.Attention = row.Activity.Waiting.Kind
 	case current.PendingReason == status.Parked:
 		row.Attention = status.Parked

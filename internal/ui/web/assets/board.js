@@ -117,7 +117,7 @@ function cells({ row, extent, share }) {
       'span',
       { class: 'name' },
       el('strong', {}, row.counts && el('span', { class: 'tag' }, 'plan'), row.taskName),
-      el('span', { class: 'note' }, joined(shortId(row.sessionId), place, row.cost && `about ${dollars(row.cost)}`)),
+      el('span', { class: 'note' }, joined(shortId(row.sessionId), place, row.cost && `about\u00a0${dollars(row.cost)}`)),
       el('span', { class: 'note doing' }, row.standing.note),
     ),
     el('span', { class: 'status' }, pill(row.standing), fateTag(row.standing)),

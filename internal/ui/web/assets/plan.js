@@ -92,6 +92,8 @@ function runningCheck({ command, ms, tail }) {
  * @returns {[string, string | false | undefined][]}
  */
 function factsOf(plan) {
+  // A plan from before costs were counted has tokens and no cost, and was not free.
+  const hasCost = Boolean(plan.cost || plan.unpriced) || plan.tokens === 0
   const budget = plan.maxTokens ? ` of at most ${exact(plan.maxTokens)}` : ''
   return [
     ['Now', plan.standing.note],
@@ -101,7 +103,7 @@ function factsOf(plan) {
     ['Final check', plan.finalCheck && joined(plan.finalCheck, verdictOfFinalCheck(plan))],
     ['Review', plan.review],
     ['Tokens', `${exact(plan.tokens)}${budget}, subagents included`],
-    ['Cost', estimate(plan.cost ?? 0, plan.unpriced, plan.maxCost)],
+    ['Cost', hasCost && estimate(plan.cost ?? 0, plan.unpriced, plan.maxCost)],
   ]
 }
 
