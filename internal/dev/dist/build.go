@@ -81,11 +81,11 @@ func noticesOf(modules string) []byte {
 	return notices.Bytes()
 }
 
-// readManual reads the README, our licence and the docs.
+// readManual reads both READMEs, our licence and the docs.
 func readManual() (manual []file, err error) {
 	docs, _ := filepath.Glob("docs/*.*")
 	forDevelopers, _ := filepath.Glob("docs/dev/*.*") // the other pages link to them
-	for _, path := range slices.Concat([]string{"README.md", "LICENSE"}, docs, forDevelopers) {
+	for _, path := range slices.Concat([]string{"README.md", "README.zh-CN.md", "LICENSE"}, docs, forDevelopers) {
 		data, err := os.ReadFile(path)
 		if err != nil {
 			return nil, err
