@@ -89,6 +89,11 @@ func TestWhatAChangedManifestCallsFor(t *testing.T) {
 		{Manifests{"package.json": before, "yarn.lock": "__metadata:"}, "yarn.lock", "__metadata: 2", false, ".: yarn install --immutable"},
 		{Manifests{"package.json": `{"dependencies":{"a":"file:a"}}`, "pnpm-lock.yaml": ""}, "go.mod", "", false, ".: pnpm install --frozen-lockfile --force"},
 		{Manifests{"docs/package.json": before, "docs/yarn.lock": ""}, "docs/package.json", after, false, ""},
+		{
+			Manifests{"package.json": before, "bun.lock": `"a": {}`, "a/package.json": "{}", "fixture/package.json": "{}"},
+			"package.json", after, false,
+			".: " + emptyFolders + " './a/node_modules' './node_modules'\nbun install --frozen-lockfile",
+		},
 		{Manifests{"go.mod": "a"}, "go.mod", "b", false, ""},
 		{Manifests{"pyproject.toml": "[project]\n"}, "pyproject.toml", "[project]\n[tool.ruff]\n", false, ""},
 		{Manifests{"pyproject.toml": "", "uv.lock": ""}, "uv.lock", "a", false, ".: uv sync --locked"},

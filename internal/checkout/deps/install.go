@@ -76,10 +76,13 @@ func (p Project) files() []string {
 
 // isInUse tells a project's own folder from one of its examples or fixtures, which nobody has installed.
 func (p Project) isInUse(dir string) bool {
-	hasGiven := slices.ContainsFunc(p.Given, func(given Given) bool {
+	return p.hasGivenIn(dir) || !p.OnlyGiven && holds(dir, p.Workspace)
+}
+
+func (p Project) hasGivenIn(dir string) bool {
+	return slices.ContainsFunc(p.Given, func(given Given) bool {
 		return given.Name != "" && path.Dir(given.Name) == dir
 	})
-	return hasGiven || !p.OnlyGiven && holds(dir, p.Workspace)
 }
 
 // holds reports whether a path with slashes is a folder or lies in it.

@@ -50,11 +50,38 @@ func (p Project) nodeInstalls(changed []string) (installs []Install) {
 		if hasCopies && manager != yarnBerry {
 			install.Update, install.Frozen = install.Update+" --force", install.Frozen+" --force"
 		}
+		if strings.HasPrefix(manager.lock, "bun.") {
+			emptying := p.emptyingForBun(root, manager.lock)
+			install.Update, install.Frozen = emptying+install.Update, emptying+install.Frozen
+		}
 		if p.isPlugAndPlay(root) || p.isInUse(root) && (p.Always || hasCopies || slices.Contains(stale, root)) {
 			installs = append(installs, install)
 		}
 	}
 	return installs
+}
+
+// emptyFolders leaves the folders themselves, since each may be an overlay. Its quotes suit bash and PowerShell.
+const emptyFolders = "bun -e 'const fs = require(`fs`); for (const dir of process.argv.slice(1).filter(fs.existsSync)) " +
+	"for (const name of fs.readdirSync(dir)) fs.rmSync(`${dir}/${name}`, { recursive: true })'"
+
+// emptyingForBun is a line that makes up for Bun, whose install leaves a removed package where it can be imported.
+// It spares a node_modules that is no install's, such as a test's fixture.
+func (p Project) emptyingForBun(root, lock string) string {
+	line := emptyFolders
+	for _, file := range p.files() {
+		dir := path.Dir(file)
+		if path.Base(file) != "package.json" || p.nodeRootOf(file) != root {
+			continue
+		}
+		route, _ := filepath.Rel(root, dir)
+		route = filepath.ToSlash(route)
+		isWorkspace := strings.Contains(p.After[path.Join(root, lock)], `"`+route+`"`)
+		if dir == root || isWorkspace || p.hasGivenIn(dir) {
+			line += " " + quoted("./"+path.Join(route, nodeModules))
+		}
+	}
+	return line + "\n"
 }
 
 // nodeRootOf finds the folder whose install covers a manifest: the nearest with a lock file or, with none, the
