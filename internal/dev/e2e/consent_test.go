@@ -105,15 +105,18 @@ func TestAFormReachesAClientOfAnOlderProtocol(t *testing.T) {
 	c.pollUntil(task, "completed").is("output", "allowed\n")
 }
 
-// A sandboxed agent can read the whole DSH home, and write only elsewhere.
+// Where a sandbox hides nothing, an agent can read the whole DSH home, and write only elsewhere.
 func TestWhatAnAgentCanReadFakesNoConsent(t *testing.T) {
 	w := private(t, "")
 	c := w.serve()
 	task := c.delegate(nil, "faked", lab.Escalate("touch escaped"))
 	id := c.pendingApproval(task)
 
-	_, err := w.bridge("direct.consent", task.session("waitId", id))
-	contains(t, fmt.Sprint(err), "key")
+	host := gjson.ParseBytes(w.read(w.ConnectionFile()))
+	consent, err := json.Marshal(task.session("waitId", id))
+	w.must(err)
+	plugin := fmt.Sprintf("http://127.0.0.1:%d/direct.consent", host.Get("port").Int())
+	contains(t, w.post(plugin, string(consent), "Authorization", "Bearer "+host.Get("token").Str).body, "key-unknown")
 
 	// It plays the client of the user's HTTP server.
 	url := w.serveHTTP("delegate")
