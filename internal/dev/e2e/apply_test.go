@@ -142,7 +142,8 @@ func TestUnfinishedWorkNeedsForce(t *testing.T) {
 	// With its folder deleted, the stored diff is what is left.
 	w.must(os.RemoveAll(receipt.str("worktree.path")))
 	c.refused("dsh_delegate", receipt.session("instruction", "more"), "is gone", "Nothing was sent")
-	contains(t, w.ends(1, "apply", receipt.id(), "no-such-task"), "half.txt", "did not complete", "stored diff",
+	contains(t, w.ends(1, "apply", receipt.id()), "did not complete")
+	contains(t, w.ends(1, "apply", "--force", receipt.id(), "no-such-task"), "half.txt", "did not complete", "stored diff",
 		"no such task")
 	w.expect("cat half.txt", "half\n")
 }
