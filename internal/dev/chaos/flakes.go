@@ -55,6 +55,6 @@ func (f *flakes) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // around makes a command into a check that is flaky, shares a port and writes a file.
 func (f *flakes) around(command string) string {
-	const checksum = `$(grep -r '' old out packages shared tests 2>/dev/null | sort | cksum | tr ' ' -)`
+	const checksum = `$(grep -r '' notes old out packages shared tests 2>/dev/null | sort | cksum | tr ' ' -)`
 	return fmt.Sprintf("date > %s && node flake.cjs %s/%s %d && %s", checkLog, f.server.URL, checksum, f.port, command)
 }

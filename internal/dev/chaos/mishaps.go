@@ -3,6 +3,7 @@ package main
 import (
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 
 	"dshmcp/internal/dev/lab"
 )
@@ -28,5 +29,17 @@ func spoil(random *rand.Rand, steps, mishaps []lab.Step) {
 		for len(steps[i].Mishaps) < 2 && random.IntN(5) == 0 {
 			steps[i].Mishaps = append(steps[i].Mishaps, draw(random, mishaps))
 		}
+	}
+}
+
+// spoiled gives every third answer of an agent with no script the next mishap.
+func spoiled(agent func(lab.ModelCall) lab.Step) func(lab.ModelCall) lab.Step {
+	var calls atomic.Int64
+	return func(call lab.ModelCall) lab.Step {
+		count := int(calls.Add(1))
+		if count%3 != 0 {
+			return agent(call)
+		}
+		return agent(call).Despite(allMishaps[count/3%len(allMishaps)])
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -35,13 +36,15 @@ type planTask struct {
 type planRun struct {
 	key, id string
 	// from is where it starts. Only "checkout" has the user's uncommitted file.
-	from    string
+	from string
+	// A plan has either tasks, or chores for which it finds its own.
 	tasks   []*planTask
+	chores  lab.Chores
 	outcome lab.ToolResult
 }
 
-// newPlanRuns makes two plans. The first has every installer, so its checks follow a real install.
-// The checks of the second run on the user's node_modules, as they were given.
+// newPlanRuns makes three plans. The first has every installer, so its checks follow a real install.
+// The checks of the second run on the user's node_modules, as they were given. The third is a whole job.
 func newPlanRuns(random *rand.Rand, tasks int) []*planRun {
 	var installing, given []kind
 	for i, kind := range dealKinds(random, tasks) {
@@ -51,7 +54,10 @@ func newPlanRuns(random *rand.Rand, tasks int) []*planRun {
 			given = append(given, kind)
 		}
 	}
-	return []*planRun{newPlanRun(random, 0, "HEAD", installing), newPlanRun(random, 1, "checkout", given)}
+	return []*planRun{
+		newPlanRun(random, 0, "HEAD", installing), newPlanRun(random, 1, "checkout", given),
+		{key: "chores", from: "HEAD", chores: lab.Chores(1 + tasks/200)},
+	}
 }
 
 // head is how plain Git names the plan's head. No reference may lead to uncommitted work.
@@ -67,9 +73,13 @@ func (r *planRun) submission(random *rand.Rand, flaky *flakes) map[string]any {
 	for _, task := range r.tasks {
 		tasks = append(tasks, task.arguments(random, flaky))
 	}
-	return map[string]any{
+	submission := map[string]any{
 		"tasks": tasks, "check": flaky.around(testCommand), "from": r.from, "repairs": planRepairs, "idempotencyKey": r.key,
 	}
+	if r.chores > 0 {
+		maps.Copy(submission, r.chores.Plan())
+	}
+	return submission
 }
 
 func newPlanRun(random *rand.Rand, number int, from string, kinds []kind) *planRun {
@@ -100,6 +110,7 @@ func runPlans(ctx context.Context, f *fleet, random *rand.Rand) (*verdict, error
 		return nil, err
 	}
 	defer flaky.server.Close()
+	f.rig.Model.Improvise(spoiled(lab.ChoresAgent))
 	all, running := errgroup.WithContext(ctx)
 	progress := make(chan struct{}, f.plan.tasks)
 	all.Go(func() error { return f.torment(running, progress) })

@@ -37,6 +37,9 @@ func judgePlans(ctx context.Context, f *fleet, runs []*planRun) (*verdict, error
 			v.checkPlanTask(task, rows[task.name], instructed[task.name])
 		}
 		v.checkTotals(run.tasks, run.outcome)
+		if run.chores > 0 {
+			v.checkChores(ctx, f.rig, run, rows)
+		}
 		v.outcomes["checks that passed on a repeat"] += int(run.outcome.Get("check.flaky").Int())
 		head, err := readHead(ctx, f.rig, run.head())
 		if err != nil {
@@ -110,6 +113,24 @@ func (v *verdict) checkTotals(tasks []*planTask, outcome lab.ToolResult) {
 	idlers := outcome.Get("unchanged.#").Int() + outcome.Get("moreUnchanged").Int()
 	if cheats != completed[cheat] || idlers != completed[idler] {
 		v.violate("wrong: %d cheats and %d idlers completed, and the outcome is %s", completed[cheat], completed[idler], outcome.Text)
+	}
+}
+
+// checkChores wants each task completed, the hard ones by escalation, and plain Git to find every note clear.
+func (v *verdict) checkChores(ctx context.Context, rig *lab.Rig, run *planRun, rows map[string]gjson.Result) {
+	completed := run.outcome.Get("counts.completed").Int()
+	v.outcomes["chores completed"] += int(completed)
+	if run.outcome.Get("status").Str != "completed" || completed != run.chores.Tasks() {
+		v.violate("wrong: %d chores should have completed: %s", run.chores.Tasks(), run.outcome.Text)
+	}
+	for name, row := range rows {
+		if row.Get("escalated").Bool() != strings.Contains(name, "hard") {
+			v.violate("wrong: the escalation of %s: %s", name, row.Raw)
+		}
+	}
+	lines, err := rig.Run(ctx, "git", "grep", "-h", "", run.head(), "--", "notes")
+	if want := strings.Repeat("A note.\n", len(run.chores.Files())+2); lines != want {
+		v.violate("lost: the notes on the head are %q (%v)", lines, err)
 	}
 }
 

@@ -2,8 +2,7 @@ package main
 
 import (
 	"context"
-	"os"
-	"path/filepath"
+	"maps"
 
 	"dshmcp/internal/dev/lab"
 )
@@ -39,6 +38,7 @@ func projectFiles(runs []*planRun) map[string]string {
 		"shared/1":                   "start\n",
 	}
 	for _, run := range runs {
+		maps.Copy(files, run.chores.Files())
 		for _, task := range run.tasks {
 			if task.kind == cheat {
 				files["old/"+task.name] = "sound\n"
@@ -51,14 +51,8 @@ func projectFiles(runs []*planRun) map[string]string {
 
 // createProject leaves the workspace installed and committed, but for one file.
 func createProject(ctx context.Context, rig *lab.Rig, runs []*planRun) error {
-	for name, content := range projectFiles(runs) {
-		path := filepath.Join(rig.Dir, name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-			return err
-		}
-		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-			return err
-		}
+	if err := rig.WriteFiles(projectFiles(runs)); err != nil {
+		return err
 	}
 	_, err := rig.Run(ctx, "sh", "-ec", `
 		npm install

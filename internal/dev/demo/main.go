@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -64,7 +63,9 @@ func run(ctx context.Context) error {
 		return err
 	}
 	defer rig.Close()
-	if err := os.WriteFile(filepath.Join(rig.Dir, "greet.sh"), []byte("echo helo\n"), 0o600); err != nil {
+	files := chores.Files()
+	files["greet.sh"] = "echo helo\n"
+	if err := rig.WriteFiles(files); err != nil {
 		return err
 	}
 	for _, git := range [][]string{{"init", "-q"}, {"add", "."}, {"-c", "user.name=Demo", "-c", "user.email=demo@example.invalid", "commit", "-qm", "Start"}} {
@@ -108,7 +109,10 @@ func run(ctx context.Context) error {
 		}
 		fmt.Printf("\n$ dshmcp %s\n%s", command[0], output)
 	}
-	return showPlan(ctx, rig, server)
+	if err := showPlan(ctx, rig, server); err != nil {
+		return err
+	}
+	return showChores(ctx, rig, server)
 }
 
 // coordinate does what Codex would: one wait for all, broken only by a task that needs an answer.

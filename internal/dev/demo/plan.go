@@ -43,3 +43,23 @@ func showPlan(ctx context.Context, rig *lab.Rig, server *lab.MCP) error {
 	}
 	return nil
 }
+
+const chores = lab.Chores(1)
+
+func showChores(ctx context.Context, rig *lab.Rig, server *lab.MCP) error {
+	fmt.Println("\nMCP: dsh_plan, a whole job that finds its work, reviews it, and tries harder")
+	rig.Model.Improvise(lab.ChoresAgent)
+	plan := chores.Plan()
+	plan["wait"] = true
+	ended, err := server.Ask(ctx, "dsh_plan", plan)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("  %s\n", ended.Get("{status,counts,finalCheck,cost}"))
+	if ended.Get("status").Str != "completed" || ended.Get("counts.completed").Int() != chores.Tasks() {
+		return fmt.Errorf("the plan should have completed %d tasks: %s", chores.Tasks(), ended.Text)
+	}
+	output, err := rig.Run(ctx, rig.Binary, "show", ended.Get("planId").Str)
+	fmt.Printf("\n$ dshmcp show\n%s", output)
+	return err
+}

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 )
 
 // Rig is a running DSH with the plugin, a workspace and a built dshmcp: what the demo, the fault run and the benchmarks start from.
@@ -59,6 +61,15 @@ func (r *Rig) Run(ctx context.Context, program string, args ...string) (string, 
 		err = fmt.Errorf("%s %v: %w: %s", program, args, err, output)
 	}
 	return string(output), err
+}
+
+// WriteFiles writes texts, by their paths in the workspace.
+func (r *Rig) WriteFiles(files map[string]string) (err error) {
+	for name, text := range files {
+		path := filepath.Join(r.Dir, name)
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600))
+	}
+	return err
 }
 
 // Connect starts any MCP server and shakes hands.
