@@ -83,6 +83,7 @@ const (
 
 func (t *planTask) arguments(random *rand.Rand, flaky *flakes) map[string]any {
 	steps := t.steps(random)
+	steps[0].Mishaps = t.firstMishaps
 	spoil(random, steps[:spoiledSteps], allMishaps)
 	task := map[string]any{"name": t.name, "instruction": lab.Script(t.name, steps...)}
 	if t.need != nil {

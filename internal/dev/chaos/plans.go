@@ -30,6 +30,8 @@ type planTask struct {
 	need *planTask
 	// want is the status that its script leads to, whatever is killed.
 	want string
+	// firstMishaps come before its first step, whatever else chance adds.
+	firstMishaps []lab.Step
 }
 
 // planRun is one plan of the fault run.
@@ -84,6 +86,7 @@ func (r *planRun) submission(random *rand.Rand, flaky *flakes) map[string]any {
 
 func newPlanRun(random *rand.Rand, number int, from string, kinds []kind) *planRun {
 	run := &planRun{key: fmt.Sprint("plan", number), from: from}
+	unmet := allMishaps // so that a short run has each
 	for i, kind := range kinds {
 		task := &planTask{name: fmt.Sprintf("p%d-t%d", number, i), kind: kind, want: "completed"}
 		if whyFailed[kind] != "" {
@@ -94,6 +97,9 @@ func newPlanRun(random *rand.Rand, number int, from string, kinds []kind) *planR
 		}
 		if task.need != nil && task.need.want != "completed" {
 			task.want = "skipped"
+		}
+		if task.need == nil && len(unmet) > 0 {
+			task.firstMishaps, unmet = []lab.Step{unmet[0]}, unmet[1:]
 		}
 		run.tasks = append(run.tasks, task)
 	}
