@@ -8,7 +8,7 @@ tasks:
     check: grep -q 'markupsafe==2.1.5' pyproject.toml
   - name: mend
     needs: [raise]
-    itemsCommand: uv run pytest -q --tb=no -rfE | sed -nE 's/^(FAILED|ERROR) ([^: ]+)/\2\t/p'
+    itemsCommand: uv run pytest -q --tb=no -rfE | sed -nE 's/^(FAILED|ERROR) ([^ :]+)/\2\t/p'
     rounds: 3
     instruction: markupsafe was raised. Change the code so that {item} passes again.
     check: uv run pytest -q "$DSHMCP_ITEM"

@@ -36,11 +36,11 @@ func (t Task) validateSource() error {
 
 // ListingScript returns a command for bash that exits with the highest status of any stage of its pipes.
 func ListingScript(command string) string {
-	return `set -o pipefail; dshmcp_worst=0
-dshmcp_note() { for dshmcp_status; do [ "$dshmcp_status" -le "$dshmcp_worst" ] || dshmcp_worst=$dshmcp_status; done; }
-trap 'dshmcp_note "${PIPESTATUS[@]}"' ERR
-trap 'dshmcp_note $?; exit $dshmcp_worst' EXIT
-` + strings.ReplaceAll(command, "\r\n", "\n")
+	// It shares the command's first line, so that the lines in the shell's errors are the author's.
+	const watch = `set -o pipefail; dshmcp_worst=0; ` +
+		`dshmcp_note() { for dshmcp_status; do ((dshmcp_status <= dshmcp_worst)) || dshmcp_worst=$dshmcp_status; done; }; ` +
+		`trap 'dshmcp_note "${PIPESTATUS[@]}"' ERR; trap 'dshmcp_note $?; exit $dshmcp_worst' EXIT; `
+	return watch + strings.ReplaceAll(command, "\r\n", "\n")
 }
 
 // ItemsOfLines reads what an itemsCommand printed. Lines with one item are joined, in the order of their first.

@@ -133,9 +133,7 @@ func (b *bench) planPace(ctx context.Context) error {
 
 func (b *bench) planMerges(ctx context.Context) error {
 	return b.withPlanRig(ctx, nil, func(r *planRig) error {
-		const start = "git init -q && " +
-			"git -c user.name=Bench -c user.email=bench@example.invalid commit -q --allow-empty -m Start"
-		if _, err := r.Run(ctx, "sh", "-c", start); err != nil {
+		if _, err := r.Run(ctx, "sh", "-c", emptyRepository); err != nil {
 			return err
 		}
 		writers := func(label string, count int, last lab.Step) args {

@@ -24,7 +24,7 @@ func foundItemsStayData(w *world) {
 	c := w.serve()
 	const odd = `it's $(touch owned) "x"`
 	findings := args{"type": "object", "properties": args{"bugs": args{"type": "array"}}}
-	script := lab.Script("found", lab.Bash(`echo "$DSHMCP_ITEM" >>found-$(echo "$DSHMCP_ITEM" | cksum | cut -c1-6)`))
+	script := lab.Script("found", lab.Bash(`printf '%s\n' "$DSHMCP_ITEM" >>found-$(echo "$DSHMCP_ITEM" | cksum | cut -c1-6)`))
 	receipt := c.plan(args{"env": args{"API_TOKEN": "hunter2-hunter2"}, "finalCheck": "echo Two are left.; false"},
 		args{"name": "lines", "instruction": script, "check": `grep -qxF -e "$DSHMCP_ITEM" found-*`, "itemsCommand": `echo noise >&2
 			printf '%s\t%s\r\n' "$(echo aXQncyAkKHRvdWNoIG93bmVkKSAieCI= | base64 -d)" "first $API_TOKEN" -n '' ; false`},

@@ -65,6 +65,16 @@ func TestUpgradeCarriesOnAPlanInMidRun(t *testing.T) {
 	c.call("dsh_apply", args{"sessionIds": []string{receipt.planID(), delegated.id()}}).is("applied.#", 2)
 	contains(t, string(w.read(filepath.Join(w.dir, "copy"))), "never-added")
 	contains(t, string(w.read(filepath.Join(w.dir, "third.txt"))), "1")
+
+	// The first task was merged by the older dshmcp.
+	c.rows(receipt)["first"].is("files", `["first.txt"]`, "usage.totalTokens", 300)
+	w.cli("plan", "--drop", receipt.planID(), "third")
+	w.git("config", "user.name", "Ada")
+	w.git("config", "user.email", "ada@example.invalid")
+	w.cli("apply", receipt.planID(), "--branch", "upgraded")
+	if log := w.git("log", "--format=%s", "--name-only", "HEAD..upgraded"); log != "upgrade-second\n\nsecond.txt\nupgrade-first\n\nfirst.txt\n" {
+		t.Errorf("the branch has %q", log)
+	}
 	w.supervisorGone()
 }
 
