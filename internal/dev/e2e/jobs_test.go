@@ -68,7 +68,9 @@ func aReviewerSeesOnlyTheDiff(w *world) {
 		planTask("review", "silent", review("silent", lab.Say("Looks fine to me.")), lab.Bash("touch silent")))
 	w.reached("reviewing")
 	w.killSupervisor()
+	w.supervisorGone()
 	w.Model.Open("reviewing")
+	w.cli("plans") // which starts another
 	c.untilTask(receipt, "first", "completed")
 	w.Model.Open("second")
 	c.ended(receipt).is("counts", `{"completed":2,"failed":1}`, "changes.files.#.path", `["list"]`)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"dshmcp/internal/dsh/bridge"
+	"dshmcp/internal/dsh/prices"
 	"dshmcp/internal/reply"
 	"dshmcp/logtail"
 )
@@ -45,5 +46,15 @@ func TestHugeCatalogIsCutAndSaysSo(t *testing.T) {
 	catalog := Catalog{Providers: []bridge.Provider{{ID: "few", Models: make([]bridge.Model, 2)}, {ID: "many", Models: slices.Repeat([]bridge.Model{{ID: "model"}}, 5000)}}}.Fit(4000)
 	if kept := len(catalog.Providers[1].Models); len(reply.Encode(catalog)) > 4000 || len(catalog.Providers[0].Models) != 2 || kept == 0 || kept+catalog.Omitted != 5000 {
 		t.Errorf("the catalog is %s", reply.Encode(catalog))
+	}
+}
+
+func TestABudgetInDollarsNeedsAPrice(t *testing.T) {
+	route := &logtail.Route{Provider: "local", Model: "Mine"}
+	if err := new(Picker).CheckPriced(t.Context(), route, nil); err == nil || !strings.Contains(err.Error(), `prices."Mine"`) {
+		t.Errorf("with no price: %v", err)
+	}
+	if err := new(Picker).CheckPriced(t.Context(), route, prices.Table{"mine": {}}); err != nil {
+		t.Error(err)
 	}
 }
