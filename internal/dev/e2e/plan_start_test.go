@@ -23,7 +23,7 @@ func TestPlanStartsFromATasksWorkWithLinkedFiles(t *testing.T) {
 		t.Errorf("the head has %q", got)
 	}
 
-	contains(t, receipt.str("notes"), "apply that task first")
+	contains(t, c.call("dsh_apply", args{"sessionIds": receipt.planID()}).str("refused.0.reason"), "apply that first")
 	c.call("dsh_apply", args{"sessionIds": []string{earlier.id(), receipt.planID()}}).
 		is("applied.#.files.#.path", `[["draft.txt"],["final.txt"]]`)
 	c.call("dsh_discard", args{"sessionIds": receipt.planID()}).is("refused.#", 0)
