@@ -13,7 +13,7 @@ import (
 var (
 	markdownLink = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
 	heading      = regexp.MustCompile(`(?m)^#+ (.*)$`)
-	notInAnchor  = regexp.MustCompile(`[^\w -]`)
+	notInAnchor  = regexp.MustCompile(`[^\pL\pN_ -]`)
 )
 
 func anchorsIn(page []byte) (anchors []string) {
@@ -37,7 +37,9 @@ func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {
 			}
 			for _, link := range markdownLink.FindAllStringSubmatch(string(text), -1) {
 				file, anchor := cmp.Or(link[1], filepath.Base(page)), link[2]
-				target, err := os.ReadFile(filepath.Join(filepath.Dir(page), file))
+				path := filepath.Join(filepath.Dir(page), file)
+				_, err := os.Stat(path)
+				target, _ := os.ReadFile(path) // a folder has no anchors
 				if err != nil || anchor != "" && !slices.Contains(anchorsIn(target), anchor) {
 					t.Errorf("%s has the dead link %s", page, link[0])
 				}
