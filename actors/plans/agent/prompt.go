@@ -105,7 +105,7 @@ func conditions(a assignment, task plan.Task) string {
 		lines = append(lines, "When you have finished, this command must pass in your folder: "+task.Check)
 	}
 	if a.IsReviewed(a.Group) {
-		lines = append(lines, "A reviewer must approve your diff, by this rule: "+paragraphs(a.Terms.Review, task.Review))
+		lines = append(lines, "Another agent will review your diff. It sees your task, and nothing that you say.")
 	}
 	if a.Group.Worktree && !a.Group.ReadOnly && a.Terms.Check != "" {
 		lines = append(lines,

@@ -113,7 +113,8 @@ func (p *Plan) skipDependants(task, culprit *Task) {
 			}
 			p.needs.skipped[group] = true
 			waiting := slices.DeleteFunc(slices.Clone(p.needs.members[group]), func(member *Task) bool {
-				return member.Status != Blocked && !(member.Status == Merging && slices.Contains(member.After, task.Position))
+				isHeldBack := member.Status == Merging && slices.Contains(member.After, task.Position)
+				return member.Status != Blocked && !isHeldBack
 			})
 			for _, member := range waiting {
 				p.end(member, Skipped, fmt.Sprintf("it needs %s, which did not complete", culprit.Name))

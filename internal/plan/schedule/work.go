@@ -95,8 +95,8 @@ func (p *Plan) workAt(position int) (work Work, due bool) {
 	} else if position == OfPlan {
 		work.Kind, work.Step = p.ownKind(), p.Step
 	}
-	needsDependencies := slices.Contains([]Kind{Open, Judge, Merge, Find, Rebuild, FinalCheck}, work.Kind)
-	return work, work.Kind != "" && !(needsDependencies && p.NeedsSetup)
+	lacksSetup := p.NeedsSetup && slices.Contains([]Kind{Open, Judge, Merge, Find, Rebuild, FinalCheck}, work.Kind)
+	return work, work.Kind != "" && !lacksSetup
 }
 
 func (p *Plan) ownKind() Kind {
