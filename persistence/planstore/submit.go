@@ -181,9 +181,12 @@ func (s *Store) CheckJoined(ctx context.Context, planID, caller string, joining 
 	})
 }
 
-// ForgetJoined drops that check's verdict.
-func (s *Store) ForgetJoined(ctx context.Context, planID string) error {
-	return s.Update(ctx, Hold(planID), database.Unsynced, (*schedule.Plan).ForgetJoined)
+// ForgetJoined calls that check off, or drops its verdict.
+func (s *Store) ForgetJoined(ctx context.Context, planID string, now int64) error {
+	return s.order(ctx, planID, "", func(p *schedule.Plan) error {
+		p.ForgetJoined(now)
+		return nil
+	})
 }
 
 // MarkDiscarded closes a plan to amendments, unless it has changed since it was read.

@@ -36,11 +36,10 @@ func (p *Plan) CheckJoined(joining Joining, now int64) {
 	p.settle(now)
 }
 
-// ForgetJoined is for when a failure has been told. The next apply then tries afresh.
-func (p *Plan) ForgetJoined() {
-	if !p.Joined.IsPending() {
-		p.Joined = nil
-	}
+// ForgetJoined calls that check off, or drops a verdict that has been told. The next apply then tries afresh.
+func (p *Plan) ForgetJoined(now int64) {
+	p.Joined = nil
+	p.settle(now)
 }
 
 // settle ends every step: it starts the work that has become possible, and gives the plan its status.
@@ -54,7 +53,7 @@ func (p *Plan) settle(now int64) {
 		p.News++
 		p.Step++
 	}
-	p.Status = status
+	p.Status, p.Closed = status, p.Closed && status.Final()
 }
 
 func (p *Plan) standing() Status {

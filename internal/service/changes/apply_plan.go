@@ -32,6 +32,9 @@ func (c *applying) applyPlan(
 			return err
 		})
 	}
+	if err == nil && c.Force && !c.DryRun && record.Header.Joined.IsPending() {
+		c.warn("a check that nobody needs goes on", c.plans.ForgetJoined(ctx, record.ID, time.Now().UnixMilli()))
+	}
 	if err == nil && !c.DryRun {
 		c.actors.NoteRead(ctx, record.ID)
 	}

@@ -75,7 +75,7 @@ func (g *gate) around(ctx context.Context, try func() error) error {
 		err := try()
 		if _, isRed := errors.AsType[redTogether](err); isRed && !g.DryRun {
 			// A failure is a fact about one attempt.
-			return errors.Join(err, g.plans.ForgetJoined(ctx, g.record.ID))
+			return errors.Join(err, g.plans.ForgetJoined(ctx, g.record.ID, time.Now().UnixMilli()))
 		}
 		tree, isUnchecked := errors.AsType[unchecked](err)
 		if !isUnchecked {
