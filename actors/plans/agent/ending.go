@@ -37,9 +37,10 @@ var (
 
 	// slips say, by DSH's code, what the model did.
 	slips = map[string]string{
-		"MALFORMED_RESPONSE": "a reply could not be read, as when a tool call's arguments are not valid JSON",
-		"MAX_TOKENS":         "a reply reached the output limit, so write long files in several smaller steps",
-		"EMPTY_RESPONSE":     noAnswer,
+		"MALFORMED_RESPONSE":     "a reply could not be read, as when a tool call's arguments are not valid JSON",
+		"INVALID_TOOL_ARGUMENTS": "a tool call's arguments were not valid JSON",
+		"MAX_TOKENS":             "a reply reached the output limit, so write long files in several smaller steps",
+		"EMPTY_RESPONSE":         noAnswer,
 	}
 )
 
