@@ -23,16 +23,30 @@ func (w *Worker) open(ctx context.Context, a assignment) (schedule.Event, error)
 	try := attempt{Worker: w, a: a}
 	check := b.check(a.Head, mayUpdate, shellCommand{name: plansCheck, text: a.Terms.Check})
 	fault, err := try.confirm(ctx, check)
-	if err != nil || fault == nil {
-		return schedule.Opened{}, err
+	if err != nil {
+		return nil, err
+	}
+	try.worktree = b.worktree
+	if fault == nil {
+		isRid, err := try.getsRidOfStrays(ctx, check)
+		return schedule.Opened{Installed: isRid}, err
 	}
 	fault.Reason += " before any task had run" + b.lacks(w.Git)
-	try.worktree = b.worktree
 	helped, err := try.realInstallHelps(ctx, check)
 	if helped {
 		return schedule.Opened{Installed: true}, nil
 	}
 	return schedule.Broke{Fault: *fault}, err
+}
+
+// getsRidOfStrays is for packages that the user has installed and no lock file names. They stay only if the check
+// cannot do without them even before any task has run.
+func (try attempt) getsRidOfStrays(ctx context.Context, check steps) (bool, error) {
+	project, err := try.Git.Project(ctx, *try.worktree)
+	if err != nil || !project.HasStrays() {
+		return false, err
+	}
+	return try.realInstallHelps(ctx, check)
 }
 
 // realInstallHelps is for a project whose install also builds or generates files outside its dependency folders.

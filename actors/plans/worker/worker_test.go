@@ -161,3 +161,20 @@ func TestASoundPlanLeavesNothingBesideTheCheckout(t *testing.T) {
 		t.Errorf("the worktrees' folder gives %v, and the counts are %+v", err, w.counts())
 	}
 }
+
+func TestAPackageThatNoLockFileNamesIsNotThereForTheCheck(t *testing.T) {
+	const project = `echo node_modules >.gitignore; echo '{"name":"shop"}' >package.json; npm install --offline >/dev/null
+		mkdir -p node_modules/stray; echo '{"name":"stray","version":"1.0.0"}' >node_modules/stray/package.json
+		touch node_modules/stray/index.js; `
+	for name, c := range map[string]struct{ main, want string }{
+		"unused at the start": {"", "uses=failed"},
+		"needed at the start": {`require("stray")`, "uses=completed"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, project+"echo '"+c.main+"' >main.js")
+			p := w.run(plan.Rules{Check: "node main.js", Repairs: new(0)}, task("uses", `echo ';require("stray")' >>main.js`))
+			w.expect(p, c.want)
+			w.user("test -f node_modules/stray/index.js")
+		})
+	}
+}
