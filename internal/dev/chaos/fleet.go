@@ -134,6 +134,9 @@ func (f *fleet) killServer(ctx context.Context, random *rand.Rand) error {
 
 func (f *fleet) killDSH(ctx context.Context, _ *rand.Rand) error {
 	f.count("DSH killed")
+	// A DSH that never comes back would otherwise pass for a plan that never ends.
+	ctx, cancel := context.WithTimeout(ctx, standstill/2)
+	defer cancel()
 	f.rig.Kill()
 	f.tap.Close()
 	if err := f.rig.Start(ctx); err != nil {
