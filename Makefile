@@ -55,7 +55,7 @@ test-long: system-for-tests
 
 # Plans on the projects of more package managers than make test has time for.
 test-projects: system-for-projects
-	$(GOTEST) -tags projects -timeout 90m -parallel 2 -run '^TestPlansOnMoreProjects$$' ./internal/dev/e2e
+	DSHMCP_LONG=1 $(GOTEST) -tags projects -timeout 120m -parallel 2 -run '^TestPlansOn(Real|More)Projects$$' ./internal/dev/e2e
 
 # The Windows build under Wine: the unit tests, and the end-to-end tests that were written for it.
 WINETEST := go run ./internal/dev/wine -count=1 -timeout 40m -parallel 2

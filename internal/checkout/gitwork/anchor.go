@@ -31,7 +31,7 @@ func (f Folder) SetAnchor(ctx context.Context, name, commit, dir string) error {
 	}
 	// A crash may have left half of one.
 	root := filepath.Join(dir, anchorPrefix+name)
-	if err := errors.Join(f.DropAnchor(name), os.RemoveAll(root)); err != nil {
+	if err := errors.Join(f.DropAnchor(name), os.RemoveAll(root), os.MkdirAll(dir, 0o700)); err != nil {
 		return err
 	}
 	_, err := inGitDir(f.GitDir).run(context.WithoutCancel(ctx), "worktree", "add", "--no-checkout", "--detach",

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"dshmcp/internal/dev/lab"
@@ -74,8 +75,8 @@ func aPlansTaskRunsWithoutReminders(c *client) {
 	receipt := c.plan(args{}, planTask("later", "write", nil, lab.Bash("echo x > new.txt"), lab.Say("written")))
 	c.ended(receipt).is("status", "completed")
 	tools := c.w.Model.Calls(c.rows(receipt)["write"].id())[0].Tools
-	if !slices.Contains(tools, "schedule_list") || slices.Contains(tools, "schedule_edit") ||
-		slices.Contains(tools, "schedule_create") {
+	isReminderTool := func(name string) bool { return strings.HasPrefix(name, "schedule_") }
+	if !slices.Contains(tools, "bash") || slices.ContainsFunc(tools, isReminderTool) {
 		c.w.t.Errorf("a plan's task has the tools %v", tools)
 	}
 }

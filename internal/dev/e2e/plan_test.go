@@ -213,7 +213,7 @@ func TestNothingWrongLandsOnTheHead(t *testing.T) {
 	rows := c.rows(receipt)
 	contains(t, rows["stubborn"].str("tail"), "over budget")
 	contains(t, w.toldTo(rows["liar"].is("repairs", 1, "output", "Now they do.").id()), "liar.txt: No such file")
-	contains(t, w.toldTo(rows["second"].is("repairs", 1).id()), "over budget: 12", "only together with")
+	contains(t, w.toldTo(rows["second"].is("repairs", 1).id()), "over budget: 12", "others have done meanwhile")
 	if got := w.onHead(receipt, "budget/second"); got != "4\n" {
 		t.Errorf("the head has %q", got)
 	}

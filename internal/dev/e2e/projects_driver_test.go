@@ -82,7 +82,10 @@ func patientWorld(t *testing.T, dsh *lab.DSH) *world {
 	return w
 }
 
-// tryPlans runs a project's four tasks with each way of giving a worktree its dependencies.
+// everyPlanInstalls is set by make test-projects, which has the time.
+var everyPlanInstalls = os.Getenv("DSHMCP_LONG") != ""
+
+// tryPlans runs a plan with each way of giving a worktree its dependencies.
 // They take turns, since a tool's cache is not always safe for two first installs at once.
 func (p project) tryPlans(t *testing.T, dsh *lab.DSH) {
 	t.Run(p.name, func(t *testing.T) {
@@ -103,25 +106,31 @@ func (p project) tryPlan(w *world, fields args) {
 	c := w.serve(p.activatedVariables(w)...)
 	plan := args{"check": p.check, "repairs": 0}
 	maps.Copy(plan, fields)
-	receipt := c.plan(plan,
-		p.task(w, "sound", nil, p.sound),
-		p.task(w, "breaks", nil, p.breaking),
-		p.task(w, "adds", nil, p.add, p.useAdded),
-		// It waits for the other change to the manifest, so that a conflict is not why it fails.
-		p.task(w, "removes", args{"needs": "adds"}, p.remove))
+	tasks := []args{p.task(w, "sound", nil, p.sound), p.task(w, "breaks", nil, p.breaking)}
+	// Installs take most of the time, so make test changes the dependencies in one plan of each project.
+	changesDependencies := fields == nil || everyPlanInstalls
+	if changesDependencies {
+		// The second waits for the first's change to the manifest, so that a conflict is not why it fails.
+		tasks = append(tasks, p.task(w, "adds", nil, p.add, p.useAdded), p.task(w, "removes", args{"needs": "adds"}, p.remove))
+	}
+	receipt := c.plan(plan, tasks...)
 
 	ended := c.ended(receipt)
 	rows := c.rows(receipt)
 	w.t.Cleanup(func() { logAgentsIfFailed(w, ended, rows) })
-	ended.is("counts", `{"completed":2,"failed":2}`, "check.passed", true, "testsChanged", nil)
+	ended.is("counts.completed", len(tasks)/2, "counts.failed", len(tasks)/2, "check.passed", true, "testsChanged", nil)
 	contains(w.t, w.toldTo(rows["sound"].is("status", "completed").id()), agentSawGreen)
-	contains(w.t, w.toldTo(rows["adds"].is("status", "completed").id()), agentSawGreen)
 	contains(w.t, w.toldTo(rows["breaks"].is("status", "failed").id()), agentSawRed)
 	contains(w.t, rows["breaks"].str("tail"), "wrong total")
-	contains(w.t, rows["removes"].is("status", "failed").str("tail"), p.missing)
 
 	applied := c.call("dsh_apply", args{"sessionIds": receipt.planID()})
-	contains(w.t, strings.ToLower(applied.str("applied.0.files.#.path")), "half", "added")
+	appliedFiles := strings.ToLower(applied.str("applied.0.files.#.path"))
+	contains(w.t, appliedFiles, "half")
+	if changesDependencies {
+		contains(w.t, w.toldTo(rows["adds"].is("status", "completed").id()), agentSawGreen)
+		contains(w.t, rows["removes"].is("status", "failed").str("tail"), p.missing)
+		contains(w.t, appliedFiles, "added")
+	}
 	p.requireUnchanged(w, installed)
 	p.requireGreenClone(w)
 	p.requireGreen(w)

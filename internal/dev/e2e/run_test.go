@@ -157,13 +157,13 @@ func TestRunShowsQuestionsAndApprovalsAndCommandsSettleThem(t *testing.T) {
 	w.exits(1, []string{"answer", id, "Postgress"}, "MySQL", "--custom")
 	w.exits(1, []string{"answer", id, "my", "sql"}, "one answer for each")
 	w.cli("answer", id, "mysql")
-	first := run.says(`rejected\.txt\n.*dshmcp approve \w+ (\S+)`)[0]
+	first := run.says(`rejected\.txt\n.*In .*\n.*dshmcp approve \w+ (\S+)`)[0]
 	if messages := w.Model.Calls(sessionID)[1].Messages; !strings.Contains(messages[len(messages)-1].Text, "MySQL") {
 		t.Fatalf("the agent was told %v", messages[len(messages)-1])
 	}
 	w.exits(1, []string{"approve", id, first}, "approvals.allow_client")
 	contains(t, w.cli("approve", id, "--reject"), "rejected", "touch rejected.txt")
-	run.says(`allowed\.txt\n.*dshmcp approve`)
+	run.says(`allowed\.txt\n.*In .*\n.*dshmcp approve`)
 	w.configure("approvals.allow_client = true\n")
 	w.exits(1, []string{"approve", id, first}, "no pending approval")
 	w.cli("approve", id)

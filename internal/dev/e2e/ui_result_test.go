@@ -12,10 +12,10 @@ import (
 	"dshmcp/internal/dev/lab"
 )
 
-// judged writes a file with the script for its reviewer, who finds that last, in the diff.
-func judged(file string, verdict args) lab.Step {
-	script := lab.Script("ui-reviewer", lab.Step{Tool: "submit_result", Args: verdict}, lab.Say("judged"))
-	return lab.Bash(fmt.Sprintf("echo '%s' > %s", script, file))
+// judged writes a line to a file, and has the reviewer who sees that line in a diff give the verdict.
+func (w *world) judged(file, line string, verdict args) lab.Step {
+	w.Model.Teach("+"+line, lab.Step{Tool: "submit_result", Args: verdict}, lab.Say("judged"))
+	return lab.Bash(fmt.Sprintf("echo %s > %s", line, file))
 }
 
 // paste puts a text in a field at once. Typing a script would take a key press for each letter.
@@ -41,8 +41,8 @@ func TestPageTakesAFinishedPlanToABranch(t *testing.T) {
 	const name = "ui-morning"
 	receipt := c.plan(args{"name": "Morning after", "check": "sh tests/price_test.sh", "finalCheck": "echo left-$((6*7)); test ! -e bad.txt", "maxCost": 5},
 		planTask(name, "cart", args{"review": "Be strict.", "subject": "Add the cart"},
-			judged("cart.txt", args{"approve": false, "objections": []string{"It rounds down."}}), lab.Say("first try"),
-			judged("cart.txt", args{"approve": true}), lab.Say("second try")),
+			w.judged("cart.txt", "ui-morning-floor", args{"approve": false, "objections": []string{"It rounds down."}}), lab.Say("first try"),
+			w.judged("cart.txt", "ui-morning-round", args{"approve": true}), lab.Say("second try")),
 		planTask(name, "pay", args{"subject": "Add payments"}, lab.Bash("echo card > pay.txt; echo 1 > rates.csv"), lab.Say("paid")),
 		planTask(name, "bad", nil, lab.Bash("echo bad > bad.txt"), lab.Say("done")),
 		planTask(name, "worse", args{"needs": "bad"}, lab.Bash("echo worse > worse.txt"), lab.Say("done")),
