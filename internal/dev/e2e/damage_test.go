@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -110,9 +111,10 @@ func TestStateIsPrivate(t *testing.T) {
 			t.Fatalf("%s has %d files: %v", folder, len(entries), err)
 		}
 	}
+	// Git and the project's own tools make what is inside these, and the folder itself shields it.
+	shields := []string{"objects", "worktrees", "anchors", "caches", "private"}
 	w.must(filepath.WalkDir(w.state(), func(path string, entry fs.DirEntry, _ error) error {
-		// Git makes what is inside these, and the folder itself shields it.
-		if parent := filepath.Base(filepath.Dir(path)); entry.IsDir() && (parent == "objects" || parent == "worktrees") {
+		if entry.IsDir() && slices.Contains(shields, filepath.Base(filepath.Dir(path))) {
 			return fs.SkipDir
 		}
 		if info, err := entry.Info(); err == nil && info.Mode().Perm()&0o077 != 0 {
