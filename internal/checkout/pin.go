@@ -20,6 +20,12 @@ func (m *Manager) Pin(w Worktree, work Contents) error {
 	return m.save(pinnedShelf, w.Name(), pin{Tree: work.Tree, Outputs: work.outputs})
 }
 
+// IsPinned reports whether a Pin has had no Unpin yet. A note that cannot be read is Unpin's to report.
+func (m *Manager) IsPinned(w Worktree) bool {
+	found, _ := m.load(pinnedShelf, w.Name(), new(pin))
+	return found
+}
+
 // KeepWritten makes the present content of some files a part of what is pinned, if it has them at all.
 func (m *Manager) KeepWritten(ctx context.Context, w Worktree, names []string) error {
 	return m.withPinned(ctx, w, func(o *openWorktree, view *gitwork.View, pinned pin, now Contents) error {

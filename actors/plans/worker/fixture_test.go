@@ -59,6 +59,8 @@ type world struct {
 	prompts map[int]int
 	// crashes reports whether the supervisor dies just after a command has run.
 	crashes func(command string) bool
+	// dying is a script that a command which was cut off still runs in dyingIn, as late as it can.
+	dying, dyingIn string
 }
 
 func newWorld(t *testing.T, files string) *world {
@@ -164,6 +166,7 @@ func (w *world) doAll() {
 }
 
 func (w *world) Run(ctx context.Context, a assignment, _ func(schedule.Progressed)) (schedule.Event, error) {
+	w.letDie(ctx)
 	rounds := strings.Split(must(w.parts.Store.Submitted(ctx, planID, a.Task.Group)).Instruction, " | ")
 	dir := w.root
 	if worktree := must(checkout.DecodeWorktree(a.Task.Worktree)); worktree != nil {
@@ -214,9 +217,27 @@ func (w *world) RunCheck(ctx context.Context, call bridge.CheckCall) (bridge.Che
 	defer w.mu.Unlock()
 	if w.crashes != nil && w.crashes(call.Command) {
 		ctx.Value(killer{}).(context.CancelFunc)()
+		w.dyingIn = call.Dir
 		return bridge.CheckEnding{}, errCrash
 	}
 	return bridge.CheckEnding{ExitCode: &code, Output: output}, nil
+}
+
+func (w *world) EndChecks(ctx context.Context, _ string) error {
+	if ctx.Err() != nil {
+		return errCrash
+	}
+	w.letDie(ctx)
+	return nil
+}
+
+func (w *world) letDie(ctx context.Context) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.dying != "" && w.dyingIn != "" {
+		bash(ctx, w.dyingIn, w.dying)
+		w.dyingIn = ""
+	}
 }
 
 func task(name, instruction string) plan.Task { return plan.Task{Name: name, Instruction: instruction} }

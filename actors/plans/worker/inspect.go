@@ -62,6 +62,9 @@ func (try attempt) inspectWorktree(ctx context.Context, repository *checkout.Rep
 		return found, err
 	}
 	// A check that was cut off has left its files there.
+	if err := try.endCutOffCommands(ctx, worktree); err != nil {
+		return found, err
+	}
 	if err := try.Git.Unpin(ctx, worktree); err != nil {
 		return found, err
 	}

@@ -146,6 +146,9 @@ func (w *Worker) bringOntoHead(ctx context.Context, a assignment) (schedule.Even
 	if move.Afresh || w.Git.Removed(*worktree) {
 		move.Afresh, move.Keep, prepared.Baseline = true, keptOf(a.Task, *worktree), ""
 	}
+	if err := w.endCutOffCommands(ctx, *worktree); err != nil {
+		return nil, err
+	}
 	moved, err := w.Git.Move(ctx, *worktree, move)
 	if err != nil {
 		return nil, err
@@ -176,7 +179,21 @@ func (try attempt) leavingNoTrace(
 		return nil, err
 	}
 	fault, err := run()
+	if err != nil {
+		if err := try.endCutOffCommands(ctx, *try.worktree); err != nil {
+			return nil, err // The worktree stays pinned, for the next try.
+		}
+	}
 	return fault, errors.Join(err, try.Git.Unpin(ctx, *try.worktree))
+}
+
+// endCutOffCommands comes before an Unpin. A command outlives a lost link or a killed supervisor for a moment,
+// and what it wrote after the Unpin would pass for the agent's work.
+func (w *Worker) endCutOffCommands(ctx context.Context, worktree checkout.Worktree) error {
+	if !w.Git.IsPinned(worktree) {
+		return nil
+	}
+	return w.Shell.EndChecks(ctx, worktree.Path)
 }
 
 // worktreeOf is nil for a task that has none.

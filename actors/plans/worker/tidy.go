@@ -28,7 +28,9 @@ func (w *Worker) tidy(ctx context.Context, a assignment, progress func(schedule.
 	case a.Task.Status == schedule.Completed && a.Task.LeftOut == "":
 		return w.Git.Remove(ctx, *worktree, checkout.Removal{Force: true, Keep: keptOf(a.Task, *worktree)})
 	case w.Git.IsPresent(*worktree):
-		return w.Git.Unpin(ctx, *worktree) // a cancel may have cut its check off
+		// A cancel may have cut its check off. A DSH that is gone runs none, and must not keep the plan from ending.
+		_ = w.endCutOffCommands(ctx, *worktree)
+		return w.Git.Unpin(ctx, *worktree)
 	}
 	return nil
 }

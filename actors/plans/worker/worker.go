@@ -41,6 +41,7 @@ type Agents interface {
 // Shell runs a command in the sandbox.
 type Shell interface {
 	RunCheck(ctx context.Context, call bridge.CheckCall) (bridge.CheckEnding, error)
+	EndChecks(ctx context.Context, dir string) error
 }
 
 // Parts are all that a worker uses.

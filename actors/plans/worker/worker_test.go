@@ -42,6 +42,16 @@ func TestNothingThatACheckWroteIsMerged(t *testing.T) {
 	w.expectMerged(p, "two")
 }
 
+func TestNothingThatACheckWritesAsItDiesIsMerged(t *testing.T) {
+	w := newWorld(t, "echo a >a")
+	crashed := false
+	w.crashes = func(string) bool { first := !crashed; crashed = true; return first }
+	w.dying = "echo late >report.xml"
+	p := w.run(plan.Rules{Repairs: new(1)}, checked("repaired", "true | echo 2 >two", "test -f two"))
+	w.expect(p, "repaired=completed")
+	w.expectMerged(p, "two")
+}
+
 func TestOnlyTheFilesThatAnAgentBuiltOnKeepWhatSetupWrote(t *testing.T) {
 	w := newWorld(t, "echo a >a")
 	p := w.run(plan.Rules{Setup: "echo token >.npmrc; echo generated >made"}, task("edits", "echo mine >made"))

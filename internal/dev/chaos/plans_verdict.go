@@ -185,6 +185,8 @@ func readHead(ctx context.Context, rig *lab.Rig, ref string) (head headFacts, er
 	head.outputs = git("ls-tree", "--name-only", ref+":out")
 	head.sharedLines = git("show", ref+":shared/0", ref+":shared/1")
 	head.redCommits = slices.Concat(
-		git("log", "--format=%h", ref, "--", "bad-*", checkLog), git("log", "--format=%h", "-G^[<=>]{7}", ref))
+		git("log", "--format=%h:%f:bad-file", ref, "--", "bad-*"),
+		git("log", "--format=%h:%f:check-log", ref, "--", checkLog),
+		git("log", "--format=%h:%f:marker", "-G^[<=>]{7}", ref))
 	return head, err
 }

@@ -88,6 +88,12 @@ func (t *Toolsets) RunCheck(ctx context.Context, params CheckCall) (CheckEnding,
 	return slowDirectCall[CheckEnding](ctx, t, time.Duration(params.TimeoutMs)*time.Millisecond, "runCheck", params)
 }
 
+// EndChecks stops the commands that still run in a folder, and returns when they have ended.
+func (t *Toolsets) EndChecks(ctx context.Context, dir string) error {
+	_, err := slowDirectCall[struct{}](ctx, t, time.Minute, "endChecks", map[string]string{"dir": dir})
+	return err
+}
+
 // RunningCheck is a CheckCall that has not ended.
 type RunningCheck struct {
 	Command string `json:"command"`

@@ -1,6 +1,7 @@
 // Runs a plan's checks and set-up commands. They are code that an agent wrote, so they run only in DSH's sandbox.
 /** @import { Context, Methods, Policy, Setting, Variables } from './types.js' */
 import { rm } from 'node:fs'
+import { sep } from 'node:path'
 import { Refusal, guarded, messageOf, service } from './refusal.mjs'
 import { findUse, quoted } from './sandbox.mjs'
 import { isPowerShell, settingVariables, variablesFor } from './sandbox-variables.mjs'
@@ -48,7 +49,23 @@ export function runningChecks(planId) {
  * @returns {Methods}
  */
 export function checkMethods(ctx) {
-  return { runCheck: (check, signal) => runCheck(ctx, check, signal) }
+  /** @type {Set<{dir: string, stopper: AbortController, ending: Promise<Ending>}>} */
+  const begun = new Set()
+  return {
+    runCheck(check, callerLeft) {
+      const stopper = new AbortController()
+      const ending = runCheck(ctx, check, AbortSignal.any([callerLeft, stopper.signal]))
+      const call = { dir: check.dir, stopper, ending }
+      begun.add(call)
+      return ending.finally(() => begun.delete(call))
+    },
+    // A command outlives its caller for a moment, and may still write. This returns once none is left in a folder.
+    async endChecks({ dir }) {
+      const inside = [...begun].filter((call) => (call.dir + sep).startsWith(dir + sep))
+      for (const { stopper } of inside) stopper.abort()
+      await Promise.allSettled(inside.map(({ ending }) => ending))
+    },
+  }
 }
 
 /**

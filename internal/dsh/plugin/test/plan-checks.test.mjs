@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { setImmediate as settled } from 'node:timers/promises'
-import { MAX_OUTPUT_BYTES, runCheck } from '../src/plan-checks.mjs'
+import { MAX_OUTPUT_BYTES, checkMethods, runCheck } from '../src/plan-checks.mjs'
 
 const CHECK = { command: 'make test', dir: '/project', setting: { planId: 'plan-1' }, timeoutMs: 20 * 60_000 }
 
@@ -44,6 +44,21 @@ test("a check is confined whatever DSH's default, and only its own timeout cuts 
   assert.equal('status' in running, false)
   t.mock.timers.tick(1)
   assert.equal((await ending).stopped, 'timeout')
+})
+
+test('the checks of a folder are ended and waited for, even one that is still starting', async () => {
+  const started = Promise.withResolvers()
+  const { ctx, running } = fakeShell({ execute: () => started.promise })
+  const methods = checkMethods(ctx)
+  const refused = assert.rejects(methods.runCheck(CHECK, new AbortController().signal), /did not run the command/)
+  await methods.endChecks({ dir: '/pro' })
+  let isOver = false
+  const ending = methods.endChecks({ dir: CHECK.dir }).then(() => (isOver = true))
+  await settled()
+  assert.equal(isOver, false)
+  started.resolve(running)
+  await Promise.all([ending, refused])
+  assert.equal(running.status, 'killed')
 })
 
 test('a flood is stopped', async (t) => {
