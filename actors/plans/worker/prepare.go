@@ -39,7 +39,7 @@ func (w *Worker) prepareWorkspace(ctx context.Context, a assignment) (schedule.E
 	state := w.Git.Capture(ctx, a.PlanID, checkout.Place{Workspace: a.Terms.Workspace})
 	switch {
 	case state.Failure == "":
-		frozen, err := w.filesToFreeze(ctx, a)
+		frozen, err := w.filesToFreeze(ctx, a, task)
 		return schedule.Prepared{Baseline: checkout.Encode(state), Frozen: frozen}, err
 	case guardsWorkspace(a), a.IsReviewed(a.Group):
 		return nil, errors.New(state.Failure)
@@ -52,11 +52,10 @@ const maxFrozen = 500
 
 // filesToFreeze lists the workspace's protected files, if the sandbox can make them read-only. Nothing else tells
 // an agent's edit there from the user's.
-func (w *Worker) filesToFreeze(ctx context.Context, a assignment) (frozen []string, err error) {
-	task, err := w.Store.Submitted(ctx, a.PlanID, a.Task.Group)
+func (w *Worker) filesToFreeze(ctx context.Context, a assignment, task plan.Task) (frozen []string, err error) {
 	isConfined := task.Permissions == "" || task.Permissions == "workspace-write"
-	if err != nil || !guardsWorkspace(a) || !isConfined || !w.Git.AskSandbox(ctx, "").Freezes {
-		return nil, err
+	if !guardsWorkspace(a) || !isConfined || !w.Git.AskSandbox(ctx, "").Freezes {
+		return nil, nil
 	}
 	repository, err := w.Git.Open(ctx, a.Terms.Workspace)
 	if err != nil {
