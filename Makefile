@@ -86,9 +86,10 @@ bench: system-for-dsh
 
 lint: lint-go lint-js
 
+# The linter's cache holds absolute paths, so one that another checkout filled gives false findings.
 lint-go: $(GOLANGCI)
 	go vet ./...
-	$(GOLANGCI) run
+	GOLANGCI_LINT_CACHE='$(CURDIR)/bin/.lint-cache' $(GOLANGCI) run
 
 lint-js:
 	$(JSTOOL) eslint/bin/eslint.js --config internal/eslint.config.mjs --max-warnings 0 .
