@@ -54,12 +54,17 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, p plan) (*verdict, error) {
+func run(ctx context.Context, p plan) (result *verdict, err error) {
 	rig, err := lab.NewRigOutsideTemp(ctx, p.race, lab.NestedSubagents(2))
 	if err != nil {
 		return nil, err
 	}
 	defer rig.Close()
+	defer func() {
+		if ctx.Err() == nil && (err != nil || len(result.violations) > 0) {
+			fmt.Fprintln(os.Stderr, "chaos: the run's files are kept in", rig.Keep())
+		}
+	}()
 	fleet, err := newFleet(ctx, rig, p)
 	if err != nil {
 		return nil, err

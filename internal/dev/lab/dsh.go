@@ -29,6 +29,7 @@ type DSH struct {
 	root    string // holds Home and the workspaces, and is the OS home
 	node    string
 	sibling bool // root and Model belong to another DSH
+	kept    bool // root outlasts Close
 	output  output
 
 	equipment []string // the variables that Equip adds to the user's
@@ -209,6 +210,14 @@ func (d *DSH) Close() {
 	d.Kill()
 	if !d.sibling {
 		d.Model.Close()
+	}
+	if !d.sibling && !d.kept {
 		_ = os.RemoveAll(d.root)
 	}
+}
+
+// Keep makes Close leave the home and the workspaces, and returns the folder that holds them.
+func (d *DSH) Keep() string {
+	d.kept = true
+	return d.root
 }
