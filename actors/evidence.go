@@ -148,6 +148,9 @@ func (s *System) othersWorkedIn(ctx context.Context, root string, own persistenc
 
 // Diff returns a request's changes as a patch; for one that is unfinished, those so far.
 func (s *System) Diff(ctx context.Context, task persistence.Task, request Request) (string, error) {
+	if task.Machine() != "" {
+		return s.remoteDiff(ctx, task.SessionID, request.Record.ID)
+	}
 	before, err := s.startOf(ctx, request.Record)
 	switch {
 	case err != nil:

@@ -20,6 +20,7 @@ import (
 	"dshmcp/actors/plans"
 	"dshmcp/internal/checkout"
 	"dshmcp/internal/dsh/bridge"
+	poollink "dshmcp/internal/pool/link"
 	"dshmcp/logtail"
 	"dshmcp/persistence"
 )
@@ -40,6 +41,8 @@ type Options struct {
 	// CallTimeout bounds one call to DSH.
 	CallTimeout time.Duration
 	Git         *checkout.Manager
+	// Pool leads to the tasks on other machines.
+	Pool poollink.Home
 	// Summoner starts the process that runs plans, whenever one is followed and none runs.
 	Summoner *plans.Summoner
 }
@@ -87,7 +90,7 @@ func Start(options Options) *System {
 	ctx, cancel := context.WithCancel(context.Background())
 	s := &System{
 		options:    options,
-		hosts:      options.Hosts,
+		hosts:      withPool{options.Hosts, options.Store, &poollink.Relay{Home: options.Pool}},
 		notifier:   &logtail.Notifier{},
 		connection: persistence.Connection(time.Now().UnixMicro()),
 		stopping:   ctx.Done(),

@@ -137,5 +137,8 @@ func (t *tailer) locate(message read, task persistence.Task) (string, error) {
 			return path, err
 		}
 	}
+	if machine := task.Machine(); machine != "" { // The home has moved.
+		return logtail.Newest(filepath.Join(t.system.options.Store.MirrorDir(t.sessionID, machine), t.sessionID))
+	}
 	return logtail.Find(t.system.options.SessionsDir, t.sessionID, task.Workspace)
 }

@@ -110,6 +110,10 @@ func (s *Snapshot) Worktree() (TaskWorktree, error) {
 	if err != nil {
 		return TaskWorktree{}, err
 	}
+	if machine := s.Task.Machine(); worktree == nil && machine != "" {
+		return TaskWorktree{}, fmt.Errorf("the task worked on the machine %s, and has no worktree here; "+
+			"what it has merged is in its plan", machine)
+	}
 	if worktree == nil {
 		return TaskWorktree{}, fmt.Errorf("the task has no worktree; it worked straight in %s", s.Task.Workspace)
 	}

@@ -67,7 +67,7 @@ func (s *Store) importReports(sessionID string, reports []Report) (added int, er
 	if _, err := os.Stat(s.sessionFile("open", sessionID, ".json")); err == nil {
 		return 0, fmt.Errorf("task %s is at work; import its reports again when it has ended", sessionID)
 	}
-	path := s.mailboxPath(sessionID)
+	path := s.MailboxPath(sessionID)
 	known, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return 0, err

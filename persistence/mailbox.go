@@ -55,14 +55,15 @@ func (s *Store) sessionFile(folder, sessionID, extension string) string {
 	return filepath.Join(s.dir, folder, hex.EncodeToString(sum[:])+extension)
 }
 
-func (s *Store) mailboxPath(sessionID string) string {
+// MailboxPath is the file of a task's reports.
+func (s *Store) MailboxPath(sessionID string) string {
 	return s.sessionFile("reports", sessionID, ".jsonl")
 }
 
 // ReadMailbox returns mailbox with the reports added since. A last line with
 // no newline is unacknowledged, and is left for a later read.
 func (s *Store) ReadMailbox(sessionID string, mailbox Mailbox) (Mailbox, error) {
-	file, err := sharedfile.Open(s.mailboxPath(sessionID))
+	file, err := sharedfile.Open(s.MailboxPath(sessionID))
 	if errors.Is(err, fs.ErrNotExist) {
 		return Mailbox{}, nil
 	} else if err != nil {

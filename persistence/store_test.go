@@ -136,13 +136,13 @@ func TestMailboxCutAtEveryByte(t *testing.T) {
 	lines := []string{`{"seq":1,"message":"一"}` + "\n", "damaged\n", `{"seq":2,"message":"二"}` + "\r\n"}
 	whole := strings.Join(lines, "")
 	for cut := range len(whole) {
-		must(t, atomicfile.Write(store.mailboxPath("../task"), []byte(whole[:cut]), 0o600))
+		must(t, atomicfile.Write(store.MailboxPath("../task"), []byte(whole[:cut]), 0o600))
 		early, err := store.ReadMailbox("../task", Mailbox{})
 		must(t, err)
 		if want := min(1, cut/len(lines[0])); len(early.Reports) != want {
 			t.Fatalf("cut at %d: %d reports, want %d", cut, len(early.Reports), want)
 		}
-		must(t, os.WriteFile(store.mailboxPath("../task"), []byte(whole), 0o600))
+		must(t, os.WriteFile(store.MailboxPath("../task"), []byte(whole), 0o600))
 		full, err := store.ReadMailbox("../task", early)
 		must(t, err)
 		if !slices.Equal(full.Reports, []Report{{Seq: 1, Message: "一"}, {Seq: 2, Message: "二"}}) || full.Damaged != 1 {
@@ -153,7 +153,7 @@ func TestMailboxCutAtEveryByte(t *testing.T) {
 
 func TestImportedReportNeverTakesAUsedNumber(t *testing.T) {
 	store := openStore(t, t.TempDir())
-	must(t, atomicfile.Write(store.mailboxPath("task"), []byte(`{"seq":1,"messageId":"ours"}`+"\n"), 0o600))
+	must(t, atomicfile.Write(store.MailboxPath("task"), []byte(`{"seq":1,"messageId":"ours"}`+"\n"), 0o600))
 	for _, want := range []int{2, 0} {
 		_, added, err := store.ImportTask(t.Context(), Task{SessionID: "task"}, nil, []Report{{Seq: 1, MessageID: "clash"}, {Seq: 5, MessageID: "free"}})
 		if must(t, err); added != want {

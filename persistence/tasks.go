@@ -139,8 +139,8 @@ func (s *Store) DeleteTask(ctx context.Context, task Task) error {
 		} else if err != nil {
 			return err
 		}
-		return errors.Join(os.RemoveAll(s.mailboxPath(id)), os.RemoveAll(s.sessionFile("tasks", id, ".json")),
-			os.RemoveAll(s.sessionFile("open", id, ".json")))
+		return errors.Join(os.RemoveAll(s.MailboxPath(id)), os.RemoveAll(s.sessionFile("tasks", id, ".json")),
+			os.RemoveAll(s.sessionFile("open", id, ".json")), os.RemoveAll(s.MirrorDir(id, "")))
 	})
 }
 

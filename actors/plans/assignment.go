@@ -1,6 +1,7 @@
 package plans
 
 import (
+	"dshmcp/internal/checkout"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/persistence/planstore"
 )
@@ -24,6 +25,11 @@ type Assignment struct {
 	// Batch has the tasks of that, or of a rebuild. Groups is set for the latter, and for the final check.
 	Batch  []schedule.Task
 	Groups []schedule.Group
+}
+
+// SuppliesOf is what a plan's worktrees get beyond their commits.
+func SuppliesOf(terms planstore.Terms) checkout.Supplies {
+	return checkout.Supplies{Link: terms.Link, HasSetup: terms.Setup != "", Toolchain: terms.Toolchain}
 }
 
 // Relative names another task.

@@ -13,7 +13,7 @@ type (
 		resident  string
 		revision  int64
 		wantsSlot bool
-		// freedSlot is set when the step gave a slot back, and idle when the plan needs no supervisor any more.
+		// freedSlot is set when the step may have made room for a task, and idle when the plan needs no supervisor any more.
 		freedSlot, idle bool
 	}
 	// counted brings the number of delegated tasks at work.
@@ -21,10 +21,10 @@ type (
 		delegated int
 		err       error
 	}
-	// offerAnswered ends an offer. With full, no slot was free.
+	// offerAnswered ends an offer. With full, no slot was free. With declined, none was that this plan could use.
 	offerAnswered struct {
-		planID string
-		full   bool
+		planID         string
+		full, declined bool
 	}
 	// planFailed says that a plan's actor has panicked, and whether the root has given up on it.
 	planFailed struct {
@@ -40,7 +40,7 @@ type (
 type (
 	// refresh says that another process may have changed the plan, or that a write is to be tried again.
 	refresh struct{}
-	// offer lets it start a task, if the tasks of all plans hold fewer slots than this.
+	// offer lets it start a task, here if the tasks of all plans hold fewer slots than this, or else in the pool.
 	offer  struct{ slots int }
 	report struct {
 		work  schedule.Work
@@ -62,3 +62,8 @@ type (
 	assign    struct{ *Assignment }
 	workEnded struct{}
 )
+
+func (r report) endsWork() bool {
+	_, isProgress := r.event.(schedule.Progressed)
+	return !isProgress
+}

@@ -23,8 +23,16 @@ const (
 // EndOlderSupervisor ends the supervisor of an older dshmcp, if one runs. Its plans are rows, and go on under the next.
 // Call it before the database is opened, which converts it.
 func EndOlderSupervisor(ctx context.Context, stateDir string, store *planstore.Store) error {
-	pid, itsGeneration := lastHolder(stateDir)
-	if pid == 0 || itsGeneration >= generation() || !Running(stateDir) {
+	if _, itsGeneration := lastHolder(stateDir); itsGeneration >= generation() {
+		return nil
+	}
+	return EndSupervisor(ctx, stateDir, store)
+}
+
+// EndSupervisor ends whichever runs. One that stays for a pool would otherwise outlast an upgrade.
+func EndSupervisor(ctx context.Context, stateDir string, store *planstore.Store) error {
+	pid := PID(stateDir)
+	if pid == 0 || !Running(stateDir) {
 		return nil
 	}
 	// A supervisor leaves when its lock's file has gone, so no signal can hit another process with the same id.
@@ -40,7 +48,7 @@ func EndOlderSupervisor(ctx context.Context, stateDir string, store *planstore.S
 		aside, err = lockPath(stateDir), kill(pid)
 	}
 	if err != nil {
-		return fmt.Errorf("the supervisor of an older dshmcp could not be ended (%w); end process %d", err, pid)
+		return fmt.Errorf("the supervisor could not be ended (%w); end process %d", err, pid)
 	}
 	giveUpAt := time.Now().Add(leavePatience)
 	for detach.IsLocked(aside) && time.Now().Before(giveUpAt) {

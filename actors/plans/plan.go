@@ -3,6 +3,7 @@ package plans
 import (
 	"errors"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -35,6 +36,10 @@ type planActor struct {
 	runners map[int]*runnerRef
 	// slots is how many its tasks held after the last step.
 	slots int
+	// workHasEnded is set by a step after which a task may want a slot on a machine that has one free.
+	workHasEnded bool
+	// poolLanes is how many of its checks other machines can run at once.
+	poolLanes int
 	// troubles are by source, and troubledSince is when the first of them began.
 	troubles      map[int]string
 	troubledSince time.Time
@@ -65,9 +70,7 @@ func (p *planActor) take(ctx actor.Context, message any) {
 		p.unstored = append(p.unstored, message)
 		p.step(ctx)
 	case offer:
-		full, err := p.Store.Admit(p.ctx, p.held, message.slots, time.Now().UnixMilli())
-		p.afterWrite(ctx, err)
-		p.tellScheduler(offerAnswered{planID: p.held.ID, full: full || err != nil})
+		p.admit(ctx, message.slots)
 	case troubled:
 		p.noteTrouble(ctx, message)
 	case reviewTrouble:
@@ -81,6 +84,17 @@ func (p *planActor) take(ctx actor.Context, message any) {
 	}
 }
 
+func (p *planActor) admit(ctx actor.Context, slotsHere int) {
+	room, _ := p.Pool.Room(p.held)
+	isPooled := len(room) > 0
+	room[schedule.Hub] = schedule.Capacity{Slots: slotsHere}
+	started, err := p.Store.Admit(p.ctx, p.held, room, time.Now().UnixMilli())
+	p.afterWrite(ctx, err)
+	// A machine that this plan cannot use may suit the next.
+	mayServeAnother := err == nil && (isPooled || room.HasFreeSlot())
+	p.tellScheduler(offerAnswered{planID: p.held.ID, full: !started && !mayServeAnother, declined: !started && mayServeAnother})
+}
+
 // step stores the reports and the present trouble. With neither, it only looks for others' changes.
 func (p *planActor) step(ctx actor.Context) {
 	trouble := p.lastingTrouble()
@@ -88,7 +102,7 @@ func (p *planActor) step(ctx actor.Context) {
 	if len(p.unstored) > 0 || trouble != p.held.Header.Trouble {
 		change = func(plan *schedule.Plan) {
 			now := time.Now().UnixMilli()
-			plan.Lanes = p.MaxChecks
+			plan.Lanes = p.MaxChecks + p.poolLanes
 			for _, report := range p.unstored {
 				plan.Apply(report.work, report.event, now)
 			}
@@ -97,6 +111,7 @@ func (p *planActor) step(ctx actor.Context) {
 	}
 	err := p.Store.Update(p.ctx, p.held, p.durability(), change)
 	if err == nil {
+		p.workHasEnded = len(p.unstored) == 0 || slices.ContainsFunc(p.unstored, report.endsWork)
 		p.unstored = nil
 	}
 	p.afterWrite(ctx, err)
@@ -123,13 +138,15 @@ func (p *planActor) afterWrite(ctx actor.Context, err error) {
 		p.retryWrite(ctx, err)
 		return
 	}
+	room, lanes := p.Pool.Room(p.held)
+	p.poolLanes = lanes
 	p.assignAll(ctx, plan.Work())
 	slots := plan.Slots()
 	p.tellScheduler(standing{
 		planID: p.held.ID, resident: p.resident, revision: p.held.Revision, wantsSlot: plan.WantsSlot(),
-		freedSlot: slots < p.slots, idle: plan.Idle() && len(p.runners) == 0,
+		freedSlot: slots < p.slots || p.workHasEnded && len(room) > 0, idle: plan.Idle() && len(p.runners) == 0,
 	})
-	p.slots = slots
+	p.slots, p.workHasEnded = slots, false
 }
 
 func (p *planActor) retryWrite(ctx actor.Context, err error) {

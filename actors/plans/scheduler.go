@@ -27,6 +27,8 @@ type scheduler struct {
 	// freed is set when a slot came free during the present offer.
 	freed     bool
 	delegated int
+	// declines counts the offers in a row that were of no use to their plans.
+	declines int
 }
 
 type planRef struct {
@@ -49,7 +51,7 @@ func (s *scheduler) Handle(ctx actor.Context, message any) {
 func (s *scheduler) take(ctx actor.Context, message any) {
 	switch message := message.(type) {
 	case *actor.Started, nudge:
-		s.full = false
+		s.noteRoom()
 		s.findPlans()
 	case planFailed:
 		s.noteFailure(message)
@@ -60,7 +62,7 @@ func (s *scheduler) take(ctx actor.Context, message any) {
 	case offerAnswered:
 		s.answered(ctx, message)
 	case offerAgain:
-		s.full, s.resting = false, false
+		s.full, s.resting, s.declines = false, false, 0
 	default:
 		return
 	}
@@ -90,7 +92,7 @@ func (s *scheduler) findPlans() {
 			s.Root.Tell(plan.resident, refresh{})
 		}
 	}
-	if len(s.plans) == 0 && !s.Stay {
+	if len(s.plans) == 0 && !s.Stay && !s.Pool.IsWanted() {
 		s.end(errIdle)
 	}
 }
@@ -124,9 +126,11 @@ func (s *scheduler) noteFailure(failure planFailed) {
 		s.Log.Warn("a plan that keeps failing was not paused", zap.String("plan", planID), zap.Error(err))
 	}
 	delete(s.plans, planID)
-	s.full, s.freed = false, true
+	s.noteRoom()
 	s.findPlans()
 }
+
+func (s *scheduler) noteRoom() { s.full, s.freed, s.declines = false, true, 0 }
 
 func (s *scheduler) note(word standing) {
 	plan := s.plans[word.planID]
@@ -136,7 +140,7 @@ func (s *scheduler) note(word standing) {
 	plan.revision = word.revision
 	s.turns.Want(word.planID, word.wantsSlot)
 	if word.freedSlot {
-		s.full, s.freed = false, true
+		s.noteRoom()
 	}
 	if word.idle {
 		s.Root.Release(plan.resident)
@@ -183,10 +187,16 @@ func (s *scheduler) answered(ctx actor.Context, answer offerAnswered) {
 		return // the offer was given up when its plan failed
 	}
 	s.offering, s.offeredTo = false, ""
-	switch {
-	case !answer.full:
+	if !answer.full {
 		s.turns.Served(answer.planID)
-	case s.freed:
+	}
+	if answer.declined {
+		s.declines++
+	}
+	switch {
+	case !answer.full && !answer.declined:
+		s.declines = 0
+	case s.freed, answer.declined && s.declines < s.turns.Len():
 	case s.delegated > 0:
 		// Nothing tells us when a delegated task ends.
 		s.rest(ctx)

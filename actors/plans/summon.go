@@ -20,6 +20,8 @@ type Summoner struct {
 	Store    *planstore.Store
 	// Command is this program's `supervise`. Without one, plans wait for another process to start it.
 	Command []string
+	// ForPool is set if other machines are to find a supervisor here, even while no plan is open.
+	ForPool bool
 
 	// summonedAt is in Unix milliseconds.
 	summonedAt atomic.Int64
@@ -35,7 +37,7 @@ func (s *Summoner) Summon(ctx context.Context) error {
 		return err
 	}
 	busy, err := s.Store.Busy(ctx)
-	if err != nil || len(busy) == 0 {
+	if err != nil || len(busy) == 0 && !s.ForPool {
 		return err
 	}
 	if err := detach.StartLogged(s.Command, LogPath(s.StateDir), s.noteFailure); err != nil {

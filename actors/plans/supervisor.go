@@ -33,6 +33,16 @@ type Worker interface {
 	CountDelegated(ctx context.Context) (int, error)
 }
 
+// Pool is the other machines that plans may use. The Worker knows how to reach them.
+type Pool interface {
+	// Serve keeps in touch with them until ctx ends. It calls changed when one may have more room.
+	Serve(ctx context.Context, changed func())
+	// IsWanted reports whether the supervisor has to stay for them.
+	IsWanted() bool
+	// Room gives what they can take of a plan, and how many of its checks they can run at once.
+	Room(held *planstore.Held) (room schedule.Room, lanes int)
+}
+
 // HostFault is an error of DSH or its sandbox. The work is not at fault, and waits for it to pass.
 type HostFault struct{ Cause error }
 
@@ -51,6 +61,7 @@ type Options struct {
 	Root     Root
 	Store    *planstore.Store
 	Worker   Worker
+	Pool     Pool
 	Log      *zap.Logger
 	// MaxRunning is asked at each admission, so that a changed setting takes effect.
 	MaxRunning func() int

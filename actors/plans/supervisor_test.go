@@ -69,9 +69,15 @@ func (h *home) open() *planstore.Store {
 func (h *home) options(slots int, worker plans.Worker) plans.Options {
 	root := actors.Start(actors.Options{Hosts: bridge.NewHosts(h.dir, nil), Log: zap.NewNop()})
 	h.t.Cleanup(root.Close)
-	return plans.Options{StateDir: h.dir, Root: root, Store: h.open(), Worker: worker, Log: zap.NewNop(),
+	return plans.Options{StateDir: h.dir, Root: root, Store: h.open(), Worker: worker, Pool: noPool{}, Log: zap.NewNop(),
 		MaxRunning: func() int { return slots }}
 }
+
+type noPool struct{}
+
+func (noPool) Serve(context.Context, func())             {}
+func (noPool) IsWanted() bool                            { return false }
+func (noPool) Room(*planstore.Held) (schedule.Room, int) { return schedule.Room{}, 0 }
 
 func (h *home) must(err error) {
 	h.t.Helper()

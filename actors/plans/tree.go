@@ -55,6 +55,7 @@ func supervise(ctx context.Context, options Options, homeIsGone func() bool) err
 	defer end(nil)
 	t := &tree{Options: options, ctx: ctx, end: end, homeIsGone: homeIsGone, scheduler: uniqueName("scheduler")}
 	t.Root.Lodge(Resident{Name: t.scheduler, New: t.newScheduler, Failed: t.schedulerFailed})
+	go t.whileRunning(func() { t.Pool.Serve(ctx, func() { t.tellScheduler(nudge{}) }) })
 	stopListening := t.Store.Orders.Listen(func() { t.tellScheduler(nudge{}) })
 	<-ctx.Done()
 	stopListening()

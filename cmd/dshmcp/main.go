@@ -22,6 +22,9 @@ import (
 // version is set by the Makefile.
 var version = "dev"
 
+// frugalGC is the garbage, in percent of what is live, that a process which stays may gather.
+const frugalGC = 25
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second Ctrl-C ends a command that is slow to obey the first.
@@ -66,6 +69,7 @@ func (a *app) root() *cobra.Command {
 		a.usageCommand(), a.uiCommand())
 	group("Act on tasks:", a.runCommand(), a.planCommand(), a.answerCommand(), a.approveCommand(), a.cancelCommand(),
 		a.applyCommand(), a.discardCommand(), a.pruneCommand())
+	group("Use more machines:", a.inviteCommand(), a.joinCommand(), a.machinesCommand())
 	group("Set up:", a.setupCommand(), a.doctorCommand(), a.startCommand(), a.modelCommand(), a.importCommand(),
 		a.trustCommand(), a.serveCommand(), a.superviseCommand(), a.versionCommand())
 	root.AddCommand(a.booterCommand(), a.upkeepCommand())

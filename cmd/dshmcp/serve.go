@@ -48,7 +48,7 @@ func (a *app) serveCommand() *cobra.Command {
 			// A client that closes our stderr must not end the server.
 			signal.Ignore(syscall.SIGPIPE)
 			// Every client window has a server, so memory is dearer than the collector's time.
-			debug.SetGCPercent(40)
+			debug.SetGCPercent(frugalGC)
 			server := tools.NewServer(svc, version)
 			defer server.Close()
 			if !cmd.Flags().Changed("http") {

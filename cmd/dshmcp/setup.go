@@ -126,7 +126,11 @@ func (s *setupRun) setUpHere(cmd *cobra.Command, _ []string, svc *service.Servic
 		return err
 	}
 	if !options.Remove && !options.DryRun {
-		if err := plans.EndOlderSupervisor(cmd.Context(), svc.Config().StateDir(), svc.Store().Plans()); err != nil {
+		end := plans.EndOlderSupervisor
+		if svc.Config().PoolListen != "" {
+			end = plans.EndSupervisor
+		}
+		if err := end(cmd.Context(), svc.Config().StateDir(), svc.Store().Plans()); err != nil {
 			return err
 		}
 		defer openHome(cmd, svc)

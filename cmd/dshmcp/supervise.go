@@ -6,15 +6,20 @@ import (
 	"os"
 	"runtime/debug"
 	"sync/atomic"
+	"time"
 
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
 	"dshmcp/actors/plans"
 	"dshmcp/actors/plans/agent"
+	"dshmcp/actors/plans/errand"
+	"dshmcp/actors/plans/hub"
 	"dshmcp/actors/plans/worker"
 	"dshmcp/internal/config"
+	"dshmcp/internal/pool/link"
 	"dshmcp/internal/service"
+	"dshmcp/persistence/planstore"
 )
 
 const superviseName = "supervise"
@@ -24,23 +29,25 @@ func (a *app) superviseCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   superviseName,
 		Short: "Run the open plans (started for you)",
-		Long: "Run the home's open plans, and exit when none is left.\n" +
+		Long: "Run the home's open plans, and exit when none is left. While pool.listen is set, it stays for the machines.\n" +
 			"dshmcp starts this by itself. With --stay it suits a service manager, which resumes plans after a reboot.",
 		Example: "  dshmcp supervise --stay",
 		Args:    cobra.NoArgs,
 		RunE: a.withService(func(cmd *cobra.Command, _ []string, svc *service.Service) error {
 			// It may run for days, so memory is dearer than the collector's time.
-			debug.SetGCPercent(40)
-			maxRunning := currentMaxRunning(svc.Config())
-			work := worker.New(worker.Parts{
-				Agents: &agent.Sessions{
-					Starter: svc.Starter(), Tasks: svc.Actors(), Models: svc.Models, Store: svc.Store(), MaxRunning: maxRunning,
+			debug.SetGCPercent(frugalGC)
+			settings := currentSettings(svc.Config())
+			pool := hub.New(hub.Parts{
+				Worker: workerParts(svc, svc.Store().Plans(), settings), Tasks: svc.Actors(), Store: svc.Store(),
+				Home: link.HomeIn(svc.Config().StateDir()), Version: errand.VersionOf(version), Tick: poolTick, Log: svc.Log(),
+				Settings: func() hub.Settings {
+					current := settings()
+					return hub.Settings{Listen: current.PoolListen, Patience: time.Duration(current.PoolPatienceMs) * time.Millisecond}
 				},
-				Shell: svc.NewToolsets(), Git: svc.Git(), Store: svc.Store().Plans(), MaxChecks: svc.Config().MaxChecks,
 			})
 			err := plans.Run(cmd.Context(), plans.Options{
-				StateDir: svc.Config().StateDir(), Store: svc.Store().Plans(), Worker: work, Log: svc.Log(),
-				Root: svc.Actors(), MaxRunning: maxRunning, MaxChecks: svc.Config().MaxChecks, Stay: stay,
+				StateDir: svc.Config().StateDir(), Store: svc.Store().Plans(), Worker: pool, Pool: pool, Log: svc.Log(),
+				Root: svc.Actors(), MaxRunning: settings.maxRunning, MaxChecks: svc.Config().MaxChecks, Stay: stay,
 			})
 			switch {
 			case errors.Is(err, plans.ErrSupervised):
@@ -59,15 +66,31 @@ func (a *app) superviseCommand() *cobra.Command {
 	return cmd
 }
 
-// currentMaxRunning reads the setting afresh, so that it can be changed under a long plan.
-func currentMaxRunning(cfg *config.Config) func() int {
-	var last atomic.Int64
-	last.Store(int64(cfg.MaxRunning))
-	return func() int {
+// workerParts are the same on a hub and on a joined machine, but for whose plans they are.
+func workerParts(svc *service.Service, store *planstore.Store, settings settingsReader) worker.Parts {
+	return worker.Parts{
+		Agents: &agent.Sessions{
+			Starter: svc.Starter(), Tasks: svc.Actors(), Models: svc.Models, Store: svc.Store(), Plans: store,
+			MaxRunning: settings.maxRunning,
+		},
+		Shell: svc.NewToolsets(), Git: svc.Git(), Store: store, MaxChecks: svc.Config().MaxChecks,
+	}
+}
+
+// settingsReader reads the settings afresh, so that some can be changed under a long plan.
+type settingsReader func() *config.Config
+
+func (read settingsReader) maxRunning() int { return read().MaxRunning }
+
+// currentSettings keeps to the last that could be read.
+func currentSettings(cfg *config.Config) settingsReader {
+	var last atomic.Pointer[config.Config]
+	last.Store(cfg)
+	return func() *config.Config {
 		if current, err := config.Load(cfg.Home, os.Getenv); err == nil {
-			last.Store(int64(current.MaxRunning))
+			last.Store(current)
 		}
-		return int(last.Load())
+		return last.Load()
 	}
 }
 

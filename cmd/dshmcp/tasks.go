@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -46,6 +47,8 @@ func (a *app) tasksCommand() *cobra.Command {
 }
 
 func (a *app) listTasks(ctx context.Context, svc *service.Service, filter listing.Filter, asJSON bool) error {
+	// Nearly all that a listing allocates is needed until it exits, so collecting is time lost.
+	debug.SetGCPercent(400)
 	reading := a.notes.Counter("Reading the logs that have changed")
 	rows, err := svc.Lister.ListWithProgress(ctx, filter, reading.Show)
 	reading.Close()

@@ -89,6 +89,7 @@ const (
 	capturingShelf   shelf = "capturing"     // the requests whose start is still being recorded; the plugin reads it
 	branchesShelf    shelf = "branches"      // the last branch that was made of each task's or plan's work
 	mergedShelf      shelf = "merged"        // the head of each plan that the user has merged by hand
+	clonedShelf      shelf = "cloned"        // the commit that each plan's checkout is at, on a pool's machine
 	lockShelf        shelf = "locks"
 )
 

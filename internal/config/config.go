@@ -45,6 +45,12 @@ type Config struct {
 	MaxChecks      int   `key:"max_checks" min:"1" max:"1000"`
 	CheckTimeoutMs int64 `key:"check_timeout_ms" min:"100" max:"86400000"`
 
+	// PoolListen is where other machines reach this one, and PoolAddress how they name it, if otherwise.
+	PoolListen  string `key:"pool.listen" trim:"yes"`
+	PoolAddress string `key:"pool.address" trim:"yes"`
+	// PoolPatienceMs is how long a machine may be away or unwell before its tasks start again elsewhere.
+	PoolPatienceMs int64 `key:"pool.patience_ms" min:"5000" max:"86400000"`
+
 	// GivenPrices is the setting as it was written, and Prices what it means.
 	GivenPrices map[string]any `key:"prices"`
 	Prices      prices.Table
@@ -92,6 +98,7 @@ func defaults() *Config {
 		MaxRunning:     8,
 		MaxChecks:      max(runtime.NumCPU()/2, 1),
 		CheckTimeoutMs: 20 * 60 * 1000,
+		PoolPatienceMs: 10 * 60 * 1000,
 
 		Toolsets: []string{"delegate"},
 		HTTPHost: "127.0.0.1",
@@ -142,7 +149,7 @@ func Load(home string, getenv func(string) string) (*Config, error) {
 			}
 		}
 	}
-	return c, errors.Join(c.readRelay(getenv), c.expandWorktreeRoot())
+	return c, errors.Join(c.readRelay(getenv), c.expandWorktreeRoot(), c.checkPool())
 }
 
 func (c *Config) expandWorktreeRoot() (err error) {

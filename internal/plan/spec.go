@@ -72,6 +72,7 @@ type Rules struct {
 	Review          string         `json:"review,omitempty" trim:"yes" doc:"What a second agent must reject in each diff."`
 	ReasoningEffort string         `json:"reasoningEffort,omitempty" trim:"yes"`
 	Escalate        Escalation     `json:"escalate,omitzero" doc:"For one fresh attempt after a failure."`
+	Local           bool           `json:"local,omitempty" doc:"Use no other machine."`
 }
 
 // Amended returns the rules with those that an amendment may add or change.
@@ -81,6 +82,7 @@ func (r Rules) Amended(given Rules) Rules {
 	r.Review = cmp.Or(given.Review, r.Review)
 	r.ReasoningEffort = cmp.Or(given.ReasoningEffort, r.ReasoningEffort)
 	r.Escalate = cmp.Or(given.Escalate, r.Escalate)
+	r.Local = r.Local || given.Local
 	return r
 }
 

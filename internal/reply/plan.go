@@ -43,6 +43,8 @@ type Plan struct {
 
 	// Checking are the checks and set-up commands that are running.
 	Checking []RunningCheck `json:"checking,omitempty"`
+	// Machines are the first of those that have some of its tasks, and cannot go on with them.
+	Machines []Machine `json:"machines,omitempty"`
 
 	// The rest is set once it has ended.
 	TestsChanged []TestsChanged `json:"testsChanged,omitempty"`
@@ -146,6 +148,9 @@ type PlanRow struct {
 	Name      string          `json:"name"`
 	Status    schedule.Status `json:"status"`
 	SessionID string          `json:"sessionId,omitempty"`
+	// Machine is set in a home that has a pool, once the task has started. LostOn are those that it had to leave.
+	Machine string   `json:"machine,omitempty"`
+	LostOn  []string `json:"lostOn,omitempty"`
 	// Repairs counts every time that it was sent back, for a clash too.
 	Repairs      int             `json:"repairs"`
 	Reason       string          `json:"reason,omitempty"`

@@ -9,6 +9,7 @@ import (
 	"dshmcp/actors/status"
 	"dshmcp/internal/reply"
 	"dshmcp/internal/service/transcript"
+	"dshmcp/persistence"
 	"dshmcp/persistence/planstore"
 )
 
@@ -116,7 +117,7 @@ func (s *Service) Text(
 ) (string, error) {
 	switch what {
 	case "diff":
-		return s.actors.Diff(ctx, snapshot.Task, request)
+		return s.diff(ctx, snapshot.Task, request)
 	case "unapplied":
 		return s.Changes.Unapplied(ctx, snapshot)
 	case "commands":
@@ -133,4 +134,21 @@ func (s *Service) Text(
 		return transcript.Markdown(transcript.Whole(snapshot)), nil
 	}
 	return request.Text, nil
+}
+
+// diff falls back on the work that the plan has of a remote task, since the machine may be switched off by morning.
+func (s *Service) diff(ctx context.Context, task persistence.Task, request actors.Request) (string, error) {
+	patch, err := s.actors.Diff(ctx, task, request)
+	if err == nil || task.Machine() == "" {
+		return patch, err
+	}
+	planID, planned, _ := s.store.Plans().OwnerOf(ctx, task.SessionID)
+	if planID == "" || !planned.Status.Final() {
+		return "", err
+	}
+	record, err := s.store.Plans().Resolve(ctx, planID)
+	if err != nil {
+		return "", err
+	}
+	return s.Changes.TaskDiff(ctx, record, planned)
 }

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 
@@ -48,6 +49,9 @@ func (s *Service) send(ctx context.Context, send command.Send) (command.Sent, er
 		sent, err := s.Planner.Request(ctx, send)
 		if !errors.Is(err, planning.ErrNotInPlan) {
 			return sent, err
+		}
+		if machine := send.Task.Machine(); machine != "" {
+			return sent, fmt.Errorf("the session is on the machine %s, and no plan takes requests for it; delegate a new task", machine)
 		}
 		notes = sent.Notes
 	}

@@ -19,9 +19,11 @@ import (
 	"dshmcp/internal/dsh/bridge"
 	"dshmcp/internal/dsh/launch"
 	"dshmcp/internal/dsh/models"
+	"dshmcp/internal/pool/link"
 	"dshmcp/internal/reply"
 	"dshmcp/internal/service/changes"
 	"dshmcp/internal/service/listing"
+	"dshmcp/internal/service/machines"
 	"dshmcp/internal/service/planning"
 	"dshmcp/internal/service/transcript"
 	"dshmcp/persistence"
@@ -32,6 +34,7 @@ type Service struct {
 	Lister   *listing.Lister
 	Planner  *planning.Planner
 	Changes  *changes.Keeper
+	Machines *machines.Pool
 	Models   *models.Picker
 	Summoner *plans.Summoner
 
@@ -59,19 +62,20 @@ func New(cfg *config.Config, log *zap.Logger) *Service {
 	s.starter = launch.New(cfg, s.hosts)
 	s.starter.Log = log
 	s.git = checkout.New(cfg.Home, cfg.StateDir())
-	s.Summoner = &plans.Summoner{StateDir: cfg.StateDir(), Store: s.store.Plans()}
+	s.Summoner = &plans.Summoner{StateDir: cfg.StateDir(), Store: s.store.Plans(), ForPool: cfg.PoolListen != ""}
 	s.actors = actors.Start(actors.Options{
 		SessionsDir: filepath.Join(cfg.Home, "sessions"), Store: s.store, Hosts: s.hosts, Log: log,
-		CallTimeout: s.callTimeout(), Git: s.git, Summoner: s.Summoner,
+		CallTimeout: s.callTimeout(), Git: s.git, Summoner: s.Summoner, Pool: link.HomeIn(cfg.StateDir()),
 	})
 	s.git.WorktreeRoot, s.git.AskSandbox = cfg.WorktreeRoot, s.actors.AskSandbox
 
 	s.Lister = listing.New(s.store, s.actors, s.git, log)
 	s.Changes = changes.New(s.store, s.actors, s.git, s.Summoner, log)
 	s.Models = models.NewPicker(s.actors.Plugin(), s.store)
+	s.Machines = &machines.Pool{Config: cfg, Store: s.store, Summoner: s.Summoner}
 	s.Planner = &planning.Planner{Parts: planning.Parts{
 		Config: cfg, Store: s.store.Plans(), Actors: s.actors, Git: s.git, Models: s.Models, Starter: s.starter,
-		Summoner: s.Summoner, Changes: s.Changes, Log: log,
+		Summoner: s.Summoner, Changes: s.Changes, Machines: s.Machines, Log: log,
 	}}
 	return s
 }

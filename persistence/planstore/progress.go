@@ -11,7 +11,7 @@ import (
 type Place struct {
 	PlanID, Name string
 	Status       schedule.Status
-	// Reviews is set for the session of a reviewer of that task. It has no Status.
+	// Reviews is set for the session of a reviewer of that task. It has no Status, nor has one that the task has lost.
 	Reviews bool
 }
 
@@ -24,7 +24,7 @@ func (s *Store) Places(ctx context.Context) (map[string]Place, error) {
 	columns := func(r *row) []any { return []any{&r.sessionID, &r.PlanID, &r.Name, &r.Status, &r.Reviews} }
 	places := map[string]Place{}
 	return places, database.Each(ctx, s.db, columns, func(r row) { places[r.sessionID] = r.Place },
-		`SELECT plan_sessions.session_id, plan_id, state ->> 'name', iif(reviews, '', status), reviews
+		`SELECT plan_sessions.session_id, plan_id, state ->> 'name', iif(`+isTasksOwn+`, status, ''), reviews
 		FROM plan_sessions JOIN plan_tasks USING (plan_id, position)`)
 }
 

@@ -104,8 +104,8 @@ func (s *Store) OwnerOf(ctx context.Context, sessionID string) (planID string, t
 		task   schedule.Task
 	}
 	columns := func(o *owner) []any { return []any{&o.planID, database.JSON(&o.task)} }
-	found, err := database.Query(ctx, s.db, columns, `SELECT plan_id, state FROM plan_tasks
-		WHERE (plan_id, position) = (SELECT plan_id, position FROM plan_sessions WHERE session_id = ? AND NOT reviews)`, sessionID)
+	found, err := database.Query(ctx, s.db, columns, `SELECT plan_id, state FROM plan_sessions
+		JOIN plan_tasks USING (plan_id, position) WHERE plan_sessions.session_id = ? AND `+isTasksOwn, sessionID)
 	if len(found) == 0 {
 		return "", task, err
 	}
@@ -129,13 +129,14 @@ type Verdict struct {
 }
 
 // VerdictOn is for a session that a plan has made. Until the plan has stored it as a task's, it is running.
-// A reviewer's has none.
+// A reviewer's has none, nor has one that its task has lost.
 func (s *Store) VerdictOn(ctx context.Context, planID, sessionID string) (Verdict, error) {
 	columns := func(v *Verdict) []any { return []any{&v.Status, &v.Reason} }
 	found, err := database.Query(ctx, s.db, columns, `SELECT status, coalesce(state ->> '$.fault.reason', '')
 			FROM plan_tasks WHERE session_id != '' AND session_id = ?2
 		UNION ALL SELECT 'running', '' FROM plans WHERE plan_id = ?1 AND NOT `+IsOver+`
-			AND NOT EXISTS (SELECT 1 FROM plan_sessions WHERE session_id = ?2 AND reviews) LIMIT 1`, planID, sessionID)
+			AND NOT EXISTS (SELECT 1 FROM plan_sessions JOIN plan_tasks USING (plan_id, position)
+				WHERE plan_sessions.session_id = ?2 AND NOT `+isTasksOwn+`) LIMIT 1`, planID, sessionID)
 	if len(found) == 0 {
 		return Verdict{}, err
 	}

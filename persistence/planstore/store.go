@@ -114,23 +114,46 @@ func (s *Store) Update(ctx context.Context, held *Held, level database.Durabilit
 }
 
 // countSlots leaves out a plan that has been set aside, which would keep its slots for ever.
-const countSlots = `SELECT count(*) FROM plan_tasks CROSS JOIN plans USING (plan_id) WHERE holds_slot AND busy`
+const countSlots = `SELECT machine, count(*) FROM plan_tasks CROSS JOIN plans USING (plan_id)
+	WHERE holds_slot AND busy GROUP BY machine`
 
-// Admit starts the plan's next task, unless the tasks of all plans already hold this many slots.
-// It counts and claims in one transaction, so two supervisors never pass the bound.
-func (s *Store) Admit(ctx context.Context, held *Held, slots int, now int64) (full bool, err error) {
+// Admit starts the plan's next task that there is room for, beside the tasks of all plans. It fills in what the room
+// has Taken. It counts and claims in one transaction, so two supervisors never pass a bound.
+func (s *Store) Admit(ctx context.Context, held *Held, room schedule.Room, now int64) (started bool, err error) {
 	err = s.write(ctx, held, database.Unsynced, func(tx *sql.Tx) (changed bool, err error) {
-		var taken int
-		if err := tx.QueryRow(countSlots).Scan(&taken); err != nil {
+		if err := countTaken(tx, room); err != nil {
 			return false, err
 		}
-		full = taken >= slots
-		if !full {
-			held.Plan.Admit(now)
-		}
-		return !full, nil
+		started = held.Plan.Admit(room, now) != nil
+		return started, nil
 	})
-	return full, err
+	return started && err == nil, err
+}
+
+func countTaken(tx *sql.Tx, room schedule.Room) error {
+	rows, err := tx.Query(countSlots)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = rows.Close() }()
+	for rows.Next() {
+		var machine string
+		var taken int
+		if err := rows.Scan(&machine, &taken); err != nil {
+			return err
+		}
+		if capacity, isThere := room[machine]; isThere {
+			capacity.Taken = taken
+			room[machine] = capacity
+		}
+	}
+	return rows.Err()
+}
+
+// SlotsTakenHere counts those that this home's own plans hold on this machine.
+func (s *Store) SlotsTakenHere(ctx context.Context) (int, error) {
+	return database.Value[int](ctx, s.db, `SELECT count(*) FROM plan_tasks CROSS JOIN plans USING (plan_id)
+		WHERE holds_slot AND busy AND machine = ''`)
 }
 
 func (s *Store) write(
@@ -216,17 +239,24 @@ func (h *Held) save(tx *sql.Tx) error {
 	if err != nil {
 		return err
 	}
-	saveTask, err := tx.Prepare(`REPLACE INTO plan_tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`)
+	saveTask, err := tx.Prepare(saveTaskStatement)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = saveTask.Close() }()
 	for _, task := range h.Plan.TakeChanged() {
-		_, err := saveTask.Exec(h.ID, task.Position, database.JSON(task),
-			string(task.Status), task.Replaced, task.HoldsSlot(), task.News, task.Called, task.SessionID)
-		if err != nil {
+		if _, err := saveTask.Exec(taskValues(h.ID, task)...); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+const saveTaskStatement = `REPLACE INTO plan_tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
+
+func taskValues(planID string, task *schedule.Task) []any {
+	return []any{
+		planID, task.Position, database.JSON(task),
+		string(task.Status), task.Replaced, task.HoldsSlot(), task.News, task.Called, task.SessionID, task.Machine,
+	}
 }

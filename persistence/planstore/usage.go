@@ -36,26 +36,44 @@ type Session struct {
 	Position int
 	// Reviews is set unless it is the task's own.
 	Reviews bool
-	Usage   Usage
+	// Losses counts the sessions that the task had lost before it.
+	Losses int
+	Usage  Usage
 }
+
+const sessionColumns = "session_id, position, reviews, losses, usage"
+
+func (s *Session) columns() []any {
+	return []any{&s.ID, &s.Position, &s.Reviews, &s.Losses, database.JSON(&s.Usage)}
+}
+
+// isTasksOwn is SQL for a row of plan_sessions, joined to its task, that is the session in which the task now works.
+const isTasksOwn = `(NOT reviews AND losses = coalesce(json_array_length(state, '$.losses'), 0))`
 
 // SaveSession records all that a session has used so far.
 func (s *Store) SaveSession(ctx context.Context, planID string, session Session) error {
-	return s.db.Exec(ctx, database.Unsynced, `REPLACE INTO plan_sessions VALUES (?, ?, ?, ?, ?)`,
-		session.ID, planID, session.Position, session.Reviews, database.JSON(&session.Usage))
+	return s.db.Exec(ctx, database.Unsynced, `REPLACE INTO plan_sessions VALUES (?, ?, ?, ?, ?, ?)`,
+		session.ID, planID, session.Position, session.Reviews, database.JSON(&session.Usage), session.Losses)
 }
 
 // NoteSession makes a session known as the plan's, unless it is.
 func (s *Store) NoteSession(ctx context.Context, planID string, session Session) error {
-	return s.db.Exec(ctx, database.Unsynced, `INSERT OR IGNORE INTO plan_sessions VALUES (?, ?, ?, ?, '{}')`,
-		session.ID, planID, session.Position, session.Reviews)
+	return s.db.Exec(ctx, database.Unsynced, `INSERT OR IGNORE INTO plan_sessions VALUES (?, ?, ?, ?, '{}', ?)`,
+		session.ID, planID, session.Position, session.Reviews, session.Losses)
 }
 
 // Sessions returns all of a plan's, those of replaced tasks too.
 func (s *Store) Sessions(ctx context.Context, planID string) ([]Session, error) {
-	columns := func(s *Session) []any { return []any{&s.ID, &s.Position, &s.Reviews, database.JSON(&s.Usage)} }
-	return database.Query(ctx, s.db, columns,
-		`SELECT session_id, position, reviews, usage FROM plan_sessions WHERE plan_id = ?`, planID)
+	return database.Query(ctx, s.db, (*Session).columns,
+		`SELECT `+sessionColumns+` FROM plan_sessions WHERE plan_id = ?`, planID)
+}
+
+// Session returns one by its id. planID is empty if no plan has made it.
+func (s *Store) Session(ctx context.Context, sessionID string) (planID string, session Session, err error) {
+	columns := func(*Session) []any { return append(session.columns(), &planID) }
+	_, err = database.Query(ctx, s.db, columns,
+		`SELECT `+sessionColumns+`, plan_id FROM plan_sessions WHERE session_id = ?`, sessionID)
+	return planID, session, err
 }
 
 // Usage sums a plan's sessions.

@@ -19,6 +19,7 @@ import (
 	"dshmcp/internal/plan"
 	"dshmcp/logtail"
 	"dshmcp/persistence"
+	"dshmcp/persistence/planstore"
 )
 
 type assignment = plans.Assignment
@@ -52,6 +53,8 @@ type Sessions struct {
 	Tasks  Tasks
 	Models Models
 	Store  *persistence.Store
+	// Plans are the home's own or, on a pool's machine, its copy of the hub's.
+	Plans *planstore.Store
 	// MaxRunning gives the present setting.
 	MaxRunning func() int
 }

@@ -54,7 +54,7 @@ func (r *round) conclude(ctx context.Context, snapshot *actors.Snapshot, request
 	}
 	if view.Text != "" {
 		answer := planstore.Answer{Output: reply.Clip(view.Text, maxOutputBytes)}
-		if err := r.Store.Plans().SaveAnswer(ctx, r.a.PlanID, r.a.Position, answer); err != nil {
+		if err := r.Plans.SaveAnswer(ctx, r.a.PlanID, r.a.Position, answer); err != nil {
 			return nil, err
 		}
 	}

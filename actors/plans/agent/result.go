@@ -38,7 +38,7 @@ func (s *Sessions) JudgeResult(ctx context.Context, a assignment, task plan.Task
 	if err != nil {
 		return nil, err
 	}
-	answer, err := s.Store.Plans().Answer(ctx, a.PlanID, a.Task.Position)
+	answer, err := s.Plans.Answer(ctx, a.PlanID, a.Task.Position)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func (s *Sessions) JudgeResult(ctx context.Context, a assignment, task plan.Task
 		return &schedule.Fault{Reason: reason, Tail: fault}, nil
 	}
 	answer.Result = string(result)
-	return nil, s.Store.Plans().SaveAnswer(ctx, a.PlanID, a.Task.Position, answer)
+	return nil, s.Plans.SaveAnswer(ctx, a.PlanID, a.Task.Position, answer)
 }
 
 func pickResult(

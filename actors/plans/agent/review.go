@@ -47,7 +47,7 @@ func schemaOfVerdict(objections map[string]any) map[string]any {
 func (s *Sessions) Review(
 	ctx context.Context, a assignment, diff string, progress func(schedule.Progressed),
 ) (schedule.Event, error) {
-	task, err := s.Store.Plans().Submitted(ctx, a.PlanID, a.Task.Group)
+	task, err := s.Plans.Submitted(ctx, a.PlanID, a.Task.Group)
 	if err != nil {
 		return nil, err
 	}

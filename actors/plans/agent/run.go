@@ -28,7 +28,7 @@ type round struct {
 
 // Run sends the round's prompts unless DSH has them already, and follows them until the task is quiet.
 func (s *Sessions) Run(ctx context.Context, a assignment, progress func(schedule.Progressed)) (schedule.Event, error) {
-	task, err := s.Store.Plans().Submitted(ctx, a.PlanID, a.Task.Group)
+	task, err := s.Plans.Submitted(ctx, a.PlanID, a.Task.Group)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +84,7 @@ func (r *round) sendRequests(ctx context.Context) (ending schedule.Event, err er
 
 // requestsTo returns all that callers have asked of a task, in order.
 func (s *Sessions) requestsTo(ctx context.Context, a assignment) ([]command.Send, error) {
-	messages, err := s.Store.Plans().Messages(ctx, a.PlanID, a.Task.Position)
+	messages, err := s.Plans.Messages(ctx, a.PlanID, a.Task.Position)
 	requests := make([]command.Send, len(messages))
 	for i, message := range messages {
 		if err := json.Unmarshal([]byte(message), &requests[i]); err != nil {

@@ -12,7 +12,6 @@ import (
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/internal/reply"
 	"dshmcp/persistence"
-	"dshmcp/persistence/planstore"
 )
 
 // sendOnce sends a prompt unless DSH has it. It returns an event only if the task ends without it.
@@ -36,8 +35,7 @@ func (r *round) sendOnce(ctx context.Context, key string, compose func() (comman
 		request = &sent.Request
 	}
 	r.sessionID, r.sent = request.SessionID, append(r.sent, *request)
-	session := planstore.Session{ID: r.sessionID, Position: r.a.Position, Reviews: r.isReviewer}
-	return nil, r.Store.Plans().NoteSession(ctx, r.a.PlanID, session)
+	return nil, r.Plans.NoteSession(ctx, r.a.PlanID, r.session())
 }
 
 // address gives a prompt its session and the plan's terms. What a caller chose for a request stays.

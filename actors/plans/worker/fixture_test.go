@@ -111,7 +111,7 @@ func (w *world) finish() *schedule.Plan {
 		w.update(func(p *schedule.Plan) {
 			p.Lanes = w.parts.MaxChecks
 			for p.WantsSlot() {
-				p.Admit(1)
+				p.Admit(schedule.Room{schedule.Hub: {Slots: 1}}, 1)
 			}
 		})
 		if w.held.Plan.Idle() {

@@ -89,6 +89,12 @@ func (w *Worker) unlessPassed(ctx context.Context, a assignment, c candidate, co
 	if passed, err := w.Store.HasPassed(ctx, a.PlanID, key); err != nil || passed {
 		return nil, err
 	}
+	if w.TryElsewhere != nil && a.Position < schedule.OfPlan {
+		a.Trial.Blames = c.isBlamed
+		if checked := w.TryElsewhere(ctx, a, c.commit); checked != nil {
+			return checked.Fault, nil
+		}
+	}
 	fault, err := w.judgeOnBench(ctx, a, c, command)
 	if err == nil && fault == nil && a.Position == schedule.OfPlan {
 		err = w.Store.SavePass(ctx, a.PlanID, key)
@@ -157,6 +163,12 @@ func (w *Worker) checkJoined(ctx context.Context, a assignment) (schedule.Event,
 	return w.checkCommit(ctx, a, a.Joined.Commit, command, w.unlessPassed)
 }
 
+// try judges a commit for the hub.
+func (w *Worker) try(ctx context.Context, a assignment) (schedule.Event, error) {
+	command := shellCommand{name: plansCheck, text: a.Terms.Check}
+	return w.checkCommit(ctx, a, a.Head, command, w.judgeOnBench)
+}
+
 func (w *Worker) checkCommit(
 	ctx context.Context, a assignment, commit string, command shellCommand,
 	judge func(context.Context, assignment, candidate, shellCommand) (*schedule.Fault, error),
@@ -170,6 +182,7 @@ func (w *Worker) checkCommit(
 	if err != nil {
 		return nil, err
 	}
-	fault, err := judge(ctx, a, candidate{repository: repository, commit: commit, tree: tree, isBlamed: true}, command)
+	isBlamed := a.Kind != schedule.Try || a.Trial.Blames
+	fault, err := judge(ctx, a, candidate{repository: repository, commit: commit, tree: tree, isBlamed: isBlamed}, command)
 	return schedule.Checked{Fault: fault}, err
 }

@@ -116,6 +116,13 @@ func (try attempt) inspectWorkspace(ctx context.Context) (inspection, error) {
 	return inspection{before: before.Tree, after: measured.After.Tree}, nil
 }
 
+func (i inspection) unsettledFault() *schedule.Fault {
+	if len(i.unsettled) == 0 {
+		return nil
+	}
+	return &schedule.Fault{Reason: "conflicts are left unsettled in " + brief.List(i.unsettled), Files: i.unsettled}
+}
+
 // innerFault is for work that no merge can hold, of which the rest must not land alone.
 func (i inspection) innerFault() *schedule.Fault {
 	if len(i.files.Inner) == 0 {

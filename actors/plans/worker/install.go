@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 
+	"dshmcp/actors/plans"
 	"dshmcp/internal/base/brief"
 	"dshmcp/internal/checkout"
 	"dshmcp/internal/checkout/deps"
@@ -15,13 +16,11 @@ import (
 )
 
 // cannotInstall is the error of dependencies that are missing through no fault of a task's. It pauses the plan.
-type cannotInstall string
+type cannotInstall schedule.NeedsSetup
 
-func (c cannotInstall) Error() string { return string(c) }
+func (c cannotInstall) Error() string { return c.Reason }
 
-func suppliesOf(a assignment) checkout.Supplies {
-	return checkout.Supplies{Link: a.Terms.Link, HasSetup: a.Terms.Setup != "", Toolchain: a.Terms.Toolchain}
-}
+func suppliesOf(a assignment) checkout.Supplies { return plans.SuppliesOf(a.Terms) }
 
 // lockUse says what an install may do with a lock file that does not match its manifest.
 type lockUse int
@@ -40,8 +39,8 @@ func (try attempt) installs(ctx context.Context) ([]deps.Install, error) {
 	project.Always = try.a.AlwaysInstalls
 	installs, uninstallable := project.Installs()
 	if len(uninstallable) > 0 {
-		return nil, cannotInstall(brief.List(uninstallable) + " differs from the checkout's, " +
-			"and dshmcp cannot install it; the plan needs a setup command")
+		return nil, cannotInstall{Reason: brief.List(uninstallable) + " differs from the checkout's, " +
+			"and dshmcp cannot install it; the plan needs a setup command"}
 	}
 	return installs, nil
 }
@@ -84,8 +83,8 @@ func (try attempt) blameInstall(command shellCommand, ending bridge.CheckEnding)
 	if !isMissing && !outOfReach.MatchString(ending.Output) && try.a.Kind != schedule.Open {
 		return fault, nil
 	}
-	return nil, cannotInstall(fault.Reason + "; mend the cause or give the plan a setup command: " +
-		fault.Tail[max(0, len(fault.Tail)-250):])
+	reason := fault.Reason + "; mend the cause or give the plan a setup command: " + fault.Tail[max(0, len(fault.Tail)-250):]
+	return nil, cannotInstall{Reason: reason, OfMachine: true}
 }
 
 // setUp gives a worktree all that comes before a check.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"strings"
 
-	"dshmcp/internal/base/brief"
 	"dshmcp/internal/checkout"
 	"dshmcp/internal/plan"
 	"dshmcp/internal/plan/schedule"
@@ -28,9 +27,8 @@ func (w *Worker) judge(ctx context.Context, a assignment) (schedule.Event, error
 	if err != nil {
 		return nil, err
 	}
-	if len(found.unsettled) > 0 {
-		reason := "conflicts are left unsettled in " + brief.List(found.unsettled)
-		return schedule.Rejected{Fault: schedule.Fault{Reason: reason, Files: found.unsettled}}, nil
+	if fault := found.unsettledFault(); fault != nil {
+		return schedule.Rejected{Fault: *fault}, nil
 	}
 	shapeFault, err := w.Agents.JudgeResult(ctx, a, task)
 	if err != nil {
@@ -51,9 +49,14 @@ func (w *Worker) judge(ctx context.Context, a assignment) (schedule.Event, error
 	if try.worktree != nil && !a.Group.ReadOnly && !hasResult && !hasDoneMore {
 		return w.judgeUnchanged(ctx, a, task)
 	}
+	return w.pass(ctx, a, task, found)
+}
+
+// pass ends the judging of work that has no fault.
+func (w *Worker) pass(ctx context.Context, a assignment, task plan.Task, found inspection) (passed schedule.Passed, err error) {
 	if holdsToEarlierTests(a, task) {
 		if found.TestsChanged, err = w.changedTests(ctx, a, task, found); err != nil {
-			return nil, err
+			return passed, err
 		}
 	}
 	found.Judged = schedule.Change{From: found.before, To: found.after}

@@ -52,6 +52,8 @@ type Parts struct {
 	Store  *planstore.Store
 	// MaxChecks is how many checks and set-up commands may run at once.
 	MaxChecks int
+	// TryElsewhere, if set, may have another machine judge a trial that lands nothing. It returns nil if none did.
+	TryElsewhere func(ctx context.Context, a assignment, commit string) *schedule.Checked
 }
 
 // Worker serves all the plans of one home.
@@ -71,8 +73,13 @@ func New(parts Parts) *Worker {
 // Do carries out one piece of work.
 func (w *Worker) Do(ctx context.Context, a assignment, progress func(schedule.Progressed)) (schedule.Event, error) {
 	event, err := w.do(ctx, a, progress)
+	return w.blaming(ctx, a, event, err)
+}
+
+// blaming says whose fault an error is.
+func (w *Worker) blaming(ctx context.Context, a assignment, event schedule.Event, err error) (schedule.Event, error) {
 	if cannot, isCannot := errors.AsType[cannotInstall](err); isCannot {
-		return schedule.NeedsSetup{Reason: cannot.Error()}, nil
+		return schedule.NeedsSetup(cannot), nil
 	}
 	if agent.IsHostFault(err) {
 		return nil, plans.HostFault{Cause: err}
@@ -102,6 +109,8 @@ func (w *Worker) do(ctx context.Context, a assignment, progress func(schedule.Pr
 		return schedule.Done{}, nil
 	case schedule.Merge:
 		return w.merge(ctx, a)
+	case schedule.Try:
+		return w.try(ctx, a)
 	case schedule.Rebuild:
 		return w.rebuild(ctx, a)
 	case schedule.FinalCheck:

@@ -74,3 +74,13 @@ func (f Filter) Refusing(reason string) Filter {
 	command := "echo '" + strings.NewReplacer("'", `'\''`, "%", "%%").Replace(reason) + "' >&2; false"
 	return Filter{Name: f.Name, Clean: command, Smudge: command}
 }
+
+// Partial reports whether the repository fetches some of its objects only when they are needed.
+func (s Settings) Partial() bool {
+	for key, value := range s {
+		if key == "extensions.partialclone" || strings.HasSuffix(key, ".promisor") && value == "true" {
+			return true
+		}
+	}
+	return false
+}

@@ -34,6 +34,17 @@ type PlanBudget struct {
 	Prices prices.Table `json:"prices"`
 }
 
+// Share is what one DSH may use of a plan's budget until it is given the next. A zero is no bound.
+type Share struct {
+	Tokens int64   `json:"tokens,omitempty"`
+	Cost   float64 `json:"cost,omitempty"`
+}
+
+// ShareBudgets replaces the shares of all plans, by their ids.
+func (p Plugin) ShareBudgets(ctx context.Context, shares map[string]Share) error {
+	return p.Carrier.Call(ctx, "shareBudgets", map[string]any{"shares": shares}, nil)
+}
+
 // Setting is what a plan adds to the sandbox of one task's commands, or of its head's.
 type Setting struct {
 	PlanID string `json:"planId"`

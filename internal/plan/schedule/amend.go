@@ -18,6 +18,8 @@ type Amended struct {
 	Dropped []string
 	// Notes name what the caller may not expect.
 	Notes []string
+	// InWorkspace names the new groups that have no worktree.
+	InWorkspace []string
 }
 
 // Amend adds tasks, a new plan's first ones too, and lifts a pause. A task that is named like
@@ -58,10 +60,15 @@ func (p *Plan) Amend(spec plan.Spec, now int64) (Amended, error) {
 	if _, err := p.Stages(); err != nil {
 		return Amended{}, err
 	}
-	notes := p.placeGroups(firstGroup, spec.Tasks)
+	amended := Amended{Count: len(p.Tasks) - firstTask, Dropped: dropped, Notes: p.placeGroups(firstGroup, spec.Tasks)}
+	for _, group := range p.Groups[firstGroup:] {
+		if !group.Worktree {
+			amended.InWorkspace = append(amended.InWorkspace, group.Name)
+		}
+	}
 	p.reopen()
 	p.settle(now)
-	return Amended{Count: len(p.Tasks) - firstTask, Dropped: dropped, Notes: notes}, nil
+	return amended, nil
 }
 
 func (p *Plan) amendRules(spec plan.Spec) error {

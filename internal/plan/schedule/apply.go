@@ -75,6 +75,9 @@ func (p *Plan) applyToTask(task *Task, event Event) {
 		return
 	}
 	if task.Status.Final() {
+		if tidied, isTidied := event.(Tidied); isTidied {
+			task.takeCopy(tidied.Copy)
+		}
 		task.Untidy, task.Stopping = false, false
 		task.forgetReviewer()
 		p.touch(task)
@@ -88,6 +91,8 @@ func (p *Plan) applyToTask(task *Task, event Event) {
 	switch event := event.(type) {
 	case Found:
 		p.found(task, event)
+	case Lost:
+		p.lose(task)
 	case Prepared:
 		task.prepared(event)
 	case Quiet:
@@ -118,12 +123,23 @@ func (p *Plan) applyToTask(task *Task, event Event) {
 }
 
 func (t *Task) prepared(event Prepared) {
-	t.Worktree, t.Baseline, t.Fault.Files = event.Worktree, event.Baseline, event.Conflicts
+	if t.Machine == Hub {
+		t.Worktree = event.Worktree
+	} else {
+		t.RemoteWorktree = event.Worktree
+	}
+	t.Baseline, t.Fault.Files = event.Baseline, event.Conflicts
 	if event.Stayed {
 		t.Onto = t.FormerOnto
 	}
 	t.Frozen, t.Unprepared, t.FormerOnto = event.Frozen, false, ""
 	t.Unlanded, t.After, t.NothingNew = nil, nil, false // Its worktree has that work now.
+}
+
+func (t *Task) takeCopy(copied Copy) {
+	if t.Machine != Hub {
+		t.Worktree, t.CopyFingerprint = copied.Worktree, copied.Fingerprint
+	}
 }
 
 func (t *Task) addFiles(names []string) {
@@ -154,6 +170,7 @@ func (p *Plan) passed(task *Task, event Passed) {
 	group := p.Groups[task.Group]
 	isApproved := task.Review != nil && task.Review.Approve && task.Judged == event.Judged
 	task.Tree, task.Judged = event.Tree, event.Judged
+	task.takeCopy(event.Copy)
 	task.Unchanged, task.TestsChanged, task.Artifacts = event.Unchanged, event.TestsChanged, event.Artifacts
 	if group.Worktree && len(task.Landed) == 0 {
 		task.Files, task.MoreFiles = nil, 0

@@ -6,11 +6,19 @@ type Event interface{ event() }
 type (
 	// Done ends a Gather, a Close or a Tidy.
 	Done struct{}
+	// Tidied ends the Tidy of another machine's task.
+	Tidied struct{ Copy Copy }
+	// Lost ends any work of a task whose machine has been given up, or cannot do it.
+	Lost struct{}
 	// Opened ends an Open whose check passed. With Installed, it did so only after a real install.
 	Opened struct{ Installed bool }
 	// NeedsSetup ends an Open, a Judge or a Merge that cannot install what a manifest asks for.
 	// The same work is due again once the plan is resumed.
-	NeedsSetup struct{ Reason string }
+	NeedsSetup struct {
+		Reason string
+		// OfMachine is set when another machine might be able to.
+		OfMachine bool
+	}
 	// Prepared ends a Prepare.
 	Prepared struct {
 		Worktree, Baseline string
@@ -75,6 +83,8 @@ type (
 		Unchanged    bool
 		TestsChanged []string
 		Artifacts    []string
+		// Copy has the artifacts of another machine's task.
+		Copy Copy
 	}
 	// Idle ends a Judge that finds no sign that the task was done.
 	Idle struct{}
@@ -117,6 +127,8 @@ type (
 )
 
 func (Done) event()        {}
+func (Tidied) event()      {}
+func (Lost) event()        {}
 func (Opened) event()      {}
 func (NeedsSetup) event()  {}
 func (Prepared) event()    {}

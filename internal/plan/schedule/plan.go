@@ -186,6 +186,9 @@ func (p *Plan) move(task *Task, to Status) {
 	}
 	task.Status = to
 	task.Asking, task.Cleared = false, false
+	if to.Final() && to != Completed && task.Machine != Hub && task.Untidy {
+		task.Stopping = true
+	}
 	if to == Queued {
 		p.enqueue(task)
 	}

@@ -106,8 +106,8 @@ func (w *world) step() {
 			p.Apply(stale, Passed{Tree: "bad"}, 1)
 		}
 	case p.WantsSlot() && w.chance(50):
-		w.verifyNeeds(p.next())
-		p.Admit(1)
+		w.verifyNeeds(p.next(func(*Task) bool { return true }))
+		p.Admit(Room{Hub: {Slots: 1}}, 1)
 	case len(all) > 0:
 		work := all[w.random.IntN(len(all))]
 		w.delayed = append(w.delayed, work)

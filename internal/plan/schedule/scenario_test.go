@@ -198,8 +198,7 @@ func (s *story) admit(slots int) string {
 		if id == "" || taken >= slots {
 			return "[" + strings.Join(started, " ") + "]"
 		}
-		started = append(started, s.plans[id].next().Name)
-		s.plans[id].Admit(1)
+		started = append(started, s.plans[id].Admit(Room{Hub: {Slots: 1}}, 1).Name)
 		s.turns.Served(id)
 	}
 }

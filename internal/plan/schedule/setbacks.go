@@ -17,8 +17,13 @@ func (p *Plan) cutOff(task *Task, cut CutOff) {
 	switch {
 	case cut.Pause == "":
 		task.Restarts++
-	case cut.MayPass && task.Hiccups < maxHiccups:
+	case !task.WouldPause(cut):
 		task.Hiccups++
+	case task.Machine != Hub && (task.Tokens == 0 || task.Hiccups >= maxHiccups):
+		p.lose(task)
+		return
+	case task.Machine != Hub:
+		task.Hiccups++ // The other machines go on, and this one rests for a while.
 	case p.Pause == "":
 		p.Pause = cut.Pause
 		p.News++

@@ -11,26 +11,36 @@ const (
 	backlogPerLane = 32
 )
 
-// WantsSlot reports whether Admit would start a task.
-func (p *Plan) WantsSlot() bool { return p.next() != nil }
+// WantsSlot reports whether Admit would start a task, given room everywhere.
+func (p *Plan) WantsSlot() bool { return p.next(func(*Task) bool { return true }) != nil }
 
-// Admit starts the next task. The caller has counted the free slots, in the transaction that stores this.
-func (p *Plan) Admit(now int64) {
-	task := p.next()
+// Admit starts the next task that there is room for, and returns it. The caller has counted the slots, in the
+// transaction that stores this.
+func (p *Plan) Admit(room Room, now int64) *Task {
+	place := p.placer(room)
+	task := p.next(func(task *Task) bool {
+		_, fits := place(task)
+		return fits
+	})
 	if task == nil {
-		return
+		return nil
 	}
+	task.Machine, _ = place(task)
 	p.start(task, now)
 	p.settle(now)
+	return task
 }
 
 // start begins a queued task's next round.
 func (p *Plan) start(task *Task, now int64) {
 	if task.Round == 0 {
-		p.fresh = p.fresh[1:]
+		p.fresh = without(p.fresh, task)
 		task.Cause, task.StartedAt, task.Unprepared, task.Untidy = Start, now, true, true
 	} else {
-		p.returning = slices.DeleteFunc(p.returning, func(other *Task) bool { return other == task })
+		p.returning = without(p.returning, task)
+	}
+	if task.Unplaced {
+		task.Unplaced, task.StartedAt = false, now
 	}
 	task.Round++
 	task.Raises = p.Raises
@@ -45,10 +55,18 @@ func (p *Plan) start(task *Task, now int64) {
 	p.move(task, Running)
 }
 
+// without costs nothing for the first of a long queue.
+func without(queue []*Task, task *Task) []*Task {
+	if len(queue) > 0 && queue[0] == task {
+		return queue[1:]
+	}
+	return slices.DeleteFunc(queue, func(other *Task) bool { return other == task })
+}
+
 func (p *Plan) begin(now int64) { p.StartedAt = cmp.Or(p.StartedAt, now) }
 
 // next picks the task to start. Work that has been paid for comes before new work.
-func (p *Plan) next() *Task {
+func (p *Plan) next(fits func(*Task) bool) *Task {
 	if !p.Opened || p.Pause != "" || p.Halt.Reason != "" {
 		return nil
 	}
@@ -56,15 +74,18 @@ func (p *Plan) next() *Task {
 		return nil
 	}
 	for _, task := range p.returning {
-		if !p.mustGiveWay(task) {
+		if fits(task) && !p.mustGiveWay(task) {
 			return task
 		}
 	}
 	backlog := p.Counts[Checking] + p.Counts[Merging] + len(p.returning)
-	if len(p.fresh) == 0 || p.Trouble != "" || p.Rebuild != nil || backlog >= max(leastBacklog, backlogPerLane*p.Lanes) {
+	if p.Trouble != "" || p.Rebuild != nil || backlog >= max(leastBacklog, backlogPerLane*p.Lanes) {
 		return nil
 	}
-	return p.fresh[0]
+	if at := slices.IndexFunc(p.fresh, fits); at >= 0 {
+		return p.fresh[at]
+	}
+	return nil
 }
 
 // Slots counts those that the plan's tasks hold.
@@ -118,6 +139,9 @@ func (t *Turns) Want(planID string, wants bool) {
 		t.line = slices.Delete(t.line, place, place+1)
 	}
 }
+
+// Len counts the plans that want a slot.
+func (t *Turns) Len() int { return len(t.line) }
 
 // Next is the plan whose turn it is. It is empty if none wants a slot.
 func (t *Turns) Next() string {

@@ -125,6 +125,14 @@ type Task struct {
 	Unprepared bool `json:"unprepared,omitempty"`
 	// Worktree is the record of its own, once that has been made.
 	Worktree string `json:"worktree,omitempty"`
+	// Machine has its session. Unless that is the Hub, RemoteWorktree is that machine's record of its folder, and
+	// Worktree is at most a Copy.
+	Machine         string `json:"machine,omitempty"`
+	RemoteWorktree  string `json:"remoteWorktree,omitempty"`
+	CopyFingerprint string `json:"copyFingerprint,omitempty"`
+	// Losses are its earlier sessions. Unplaced is set from the last of them until it has another machine.
+	Losses   []Loss `json:"losses,omitempty"`
+	Unplaced bool   `json:"unplaced,omitempty"`
 	// Onto is the head that its worktree was last brought onto.
 	Onto string `json:"onto,omitempty"`
 	// OntoOrder is the Order of the last work on that head. FormerOnto is kept until the worktree has moved.
@@ -185,7 +193,8 @@ type Task struct {
 	News int `json:"news,omitempty"`
 	// Untidy is set from its first start until its session has been stopped and unloaded.
 	Untidy bool `json:"untidy,omitempty"`
-	// Stopping is set while a task that was cancelled in mid-run may still be running.
+	// Stopping is set while a task that was cancelled in mid-run may still be running, or while the work of one that
+	// did not complete has yet to come from its machine.
 	Stopping  bool  `json:"stopping,omitempty"`
 	StartedAt int64 `json:"startedAt,omitempty"`
 }

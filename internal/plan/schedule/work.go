@@ -37,6 +37,9 @@ const (
 	Tidy Kind = "tidy"
 )
 
+// Try runs the plan's check on a commit, for a trial of another machine's. No plan lists it as its Work.
+const Try Kind = "try"
+
 // OfPlan is the Position of the plan's own work. The trials beside the lander have the positions below it.
 const OfPlan = -1
 

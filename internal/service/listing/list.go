@@ -41,6 +41,8 @@ type Row struct {
 	Model     string          `json:"model"`
 	Takeover  bool            `json:"takeover"`
 	Worktree  *reply.Checkout `json:"worktree,omitempty"`
+	// Machine is the pool's machine that has its session.
+	Machine string `json:"machine,omitempty"`
 	// Fate is what became of the work in its worktree.
 	Fate Fate `json:"-"`
 	// A listing gives a plan's task its plan, its name there, and how it stands there.
@@ -154,7 +156,7 @@ func rowOf(task persistence.Task) Row {
 	row := Row{
 		SessionID: task.SessionID, TaskName: task.Name, Workspace: task.Workspace, Status: status.Status(task.Status),
 		CreatedAt: task.CreatedAt, UpdatedAt: task.ActiveAt, Tokens: task.Tokens, Model: task.Model,
-		Takeover: task.Takeover,
+		Takeover: task.Takeover, Machine: task.Machine(),
 	}
 	row.Worktree = reply.CheckoutOf(task.Worktree)
 	return row

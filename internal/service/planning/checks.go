@@ -29,8 +29,12 @@ func (p *Planner) RunningChecks(ctx context.Context, planID string) (running []r
 
 func (d *planDescriber) addChecking(ctx context.Context) {
 	d.reply.Checking = d.planner.RunningChecks(ctx, d.record.ID)
+	d.reply.Machines = d.planner.StalledMachines(ctx, d.record.ID)
 	for len(d.reply.Checking) > 0 && d.roomLeft() < 0 {
 		d.reply.Checking = d.reply.Checking[:len(d.reply.Checking)-1]
+	}
+	for len(d.reply.Machines) > 0 && d.roomLeft() < 0 {
+		d.reply.Machines = d.reply.Machines[:len(d.reply.Machines)-1]
 	}
 }
 

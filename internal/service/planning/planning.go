@@ -15,6 +15,7 @@ import (
 	"dshmcp/internal/dsh/launch"
 	"dshmcp/internal/dsh/models"
 	"dshmcp/internal/service/changes"
+	"dshmcp/internal/service/machines"
 	"dshmcp/persistence/planstore"
 )
 
@@ -28,6 +29,7 @@ type Parts struct {
 	Starter  *launch.Starter
 	Summoner *plans.Summoner
 	Changes  *changes.Keeper
+	Machines *machines.Pool
 	Log      *zap.Logger
 }
 

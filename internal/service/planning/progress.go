@@ -21,6 +21,7 @@ type Step struct {
 	Header   schedule.Header
 	AtWork   []TaskAtWork
 	Checking []reply.RunningCheck
+	Stalled  []reply.Machine
 	// Completed has the names of tasks. Problems and Calling, a list of session ids, are news too.
 	Completed []string
 	Problems  []reply.Problem
@@ -61,6 +62,7 @@ func (f *Follower) Step(ctx context.Context, record planstore.Record) Step {
 		f.last = record
 	}
 	step.Checking = f.planner.RunningChecks(ctx, record.ID)
+	step.Stalled = f.planner.StalledMachines(ctx, record.ID)
 	requests := f.glance(ctx)
 	for _, task := range f.atWork {
 		step.AtWork = append(step.AtWork, TaskAtWork{task, requests[task.SessionID]})

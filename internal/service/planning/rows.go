@@ -21,11 +21,14 @@ func (p *Planner) eachRow(ctx context.Context, record planstore.Record, visit fu
 	if err != nil {
 		return err
 	}
+	isPooled := p.Machines.IsInUse(ctx)
 	return p.Store.EachRow(ctx, record.ID, func(row planstore.Row) {
 		if task := &row.Task; len(task.Files) == 0 && len(task.Landed) > 0 {
 			task.Files, _ = p.Changes.FilesOf(ctx, record, *task) // a row is of use without them too
 		}
-		visit(RowOf(row, usages[row.Task.Position]))
+		described := RowOf(row, usages[row.Task.Position])
+		described.Machine = MachineOf(row.Task, isPooled)
+		visit(described)
 	})
 }
 
@@ -55,6 +58,9 @@ func RowOf(row planstore.Row, usage planstore.Usage) reply.PlanRow {
 		Files: reply.OrEmpty(task.Files), MoreFiles: task.MoreFiles, Review: task.Review, Escalated: task.Escalated,
 		Usage: usage.Own.Plus(usage.Subagents), Cost: usage.Cost,
 	}
+	for _, loss := range task.Losses {
+		described.LostOn = append(described.LostOn, loss.Machine)
+	}
 	if task.Earlier != nil {
 		described.Earlier = reply.Clip(task.Earlier.Fault.Reason, reasonBytes)
 	}
@@ -65,7 +71,7 @@ func RowOf(row planstore.Row, usage planstore.Usage) reply.PlanRow {
 	case task.Finds && task.Status == schedule.Completed:
 		described.Output = noteOn(task)
 	case task.Status == schedule.Completed:
-		described.Reason, described.Artifacts = task.LeftOut, artifactsOf(task)
+		described.Reason, described.Artifacts = task.LeftOut, ArtifactsOf(task)
 		described.TestsChanged = task.TestsChanged
 	case task.Status.Final() && len(task.Landed) > 0:
 		described.Reason, described.TestsChanged = reasonOf(task), task.TestsChanged

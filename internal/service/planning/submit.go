@@ -56,7 +56,7 @@ func (p *Planner) Submit(ctx context.Context, caller string, spec plan.Spec) (re
 	}
 	receipt := reply.PlanReceipt{
 		PlanID: accepted.PlanID, Status: string(status.Accepted), Count: accepted.Count,
-		Replayed: accepted.Replayed, Notes: slices.Concat(d.notes, accepted.Notes),
+		Replayed: accepted.Replayed, Notes: slices.Concat(d.notes, accepted.Notes, p.noteOnStaying(ctx, d, accepted.Amended)),
 	}
 	for _, name := range accepted.Dropped[:min(len(accepted.Dropped), maxProblems)] {
 		receipt.AlsoDropped = append(receipt.AlsoDropped, reply.Clip(name, 200))
@@ -90,7 +90,7 @@ func (p *Planner) Try(ctx context.Context, spec plan.Spec) (*schedule.Plan, []st
 	if len(amended.Dropped) > 0 {
 		d.notes = append(d.notes, "these need a task that is dropped, and would go too: "+brief.List(amended.Dropped))
 	}
-	return tried, slices.Concat(d.notes, amended.Notes), err
+	return tried, slices.Concat(d.notes, amended.Notes, p.noteOnStaying(ctx, d, amended)), err
 }
 
 // planDraft is a submission that has passed all the checks which need no stored plan.

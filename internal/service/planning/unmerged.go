@@ -1,6 +1,7 @@
 package planning
 
 import (
+	"cmp"
 	"context"
 
 	"dshmcp/internal/checkout"
@@ -34,7 +35,7 @@ func (d *planDescriber) addArtifacts(ctx context.Context) error {
 		return err
 	}
 	for _, task := range tasks[:min(len(tasks), maxArtifacts)] {
-		entry := artifactsOf(task)
+		entry := ArtifactsOf(task)
 		if entry != nil && len(reply.Encode(entry)) < d.roomLeft()/2 {
 			d.reply.Artifacts = append(d.reply.Artifacts, *entry)
 		}
@@ -43,9 +44,9 @@ func (d *planDescriber) addArtifacts(ctx context.Context) error {
 	return err
 }
 
-// artifactsOf is nil for a task that has none.
-func artifactsOf(task schedule.Task) *reply.Artifacts {
-	worktree, _ := checkout.DecodeWorktree(task.Worktree)
+// ArtifactsOf is nil for a task that has none.
+func ArtifactsOf(task schedule.Task) *reply.Artifacts {
+	worktree, _ := checkout.DecodeWorktree(cmp.Or(task.Worktree, task.RemoteWorktree))
 	if worktree == nil || len(task.Artifacts) == 0 {
 		return nil
 	}
@@ -55,6 +56,9 @@ func artifactsOf(task schedule.Task) *reply.Artifacts {
 	}
 	if task.Tree != "" {
 		entry.Note = "its work landed without these, since Git ignores them"
+	}
+	if task.Worktree == "" {
+		entry.Note = "these are on the machine " + task.Machine + ", being too large to send, or links"
 	}
 	return entry
 }

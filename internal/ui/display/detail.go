@@ -25,6 +25,7 @@ func (s *Screen) Detail(d service.Detail) {
 		}
 	}
 	add("workspace", d.Workspace)
+	add("machine", d.Machine)
 	if d.Worktree != nil {
 		add("worktree", d.Worktree.Path+" on "+cmp.Or(d.Worktree.Branch, "no branch"))
 	}

@@ -2,6 +2,7 @@ package display
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,6 +25,7 @@ const (
 type PlanProgress struct {
 	footer
 	counts               string
+	stalled              []reply.Machine
 	toldAt, checksToldAt time.Time
 	// repairs has the number of repairs of each task, by position, that has been told of.
 	repairs map[int]int
@@ -46,6 +48,10 @@ func (p *PlanProgress) Show(step planning.Step, now time.Time) {
 		return
 	}
 	p.tellNews(s, step)
+	if !slices.Equal(step.Stalled, p.stalled) {
+		s.stalledMachines(step.Stalled)
+		p.stalled = step.Stalled
+	}
 	if counts := countsOf(step.Header.Counts); counts != p.counts && now.Sub(p.toldAt) >= pipeInterval {
 		s.Say("%s", counts)
 		p.counts, p.toldAt = counts, now
@@ -88,16 +94,17 @@ func (s *Screen) livePlan(step planning.Step, now time.Time) {
 	s.heading(bold, s.fitted(bar(header)+" "+strings.Join(summary, ", ")))
 
 	s.runningChecks(step.Checking)
+	s.stalledMachines(step.Stalled)
 
 	room := maxLiveTasks
 	if _, height := s.size(); height > 0 {
-		room = min(room, max(height-3-len(step.Checking), 0))
+		room = min(room, max(height-3-len(step.Checking)-len(step.Stalled), 0))
 	}
 	shown := step.AtWork[:min(len(step.AtWork), room)]
 	var cells [][]cell
 	for _, task := range shown {
 		cells = append(cells, []cell{
-			{text: "  " + task.Name}, {ShortID(task.SessionID), dim}, taskStanding(task.Task),
+			{text: "  " + task.Name}, {strings.TrimSpace(ShortID(task.SessionID) + " " + task.Machine), dim}, taskStanding(task.Task),
 			{text: span(now.Sub(time.UnixMilli(task.StartedAt)))}, {activityOf(task.Request), dim},
 		})
 	}

@@ -3,6 +3,7 @@ package display
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -74,11 +75,19 @@ func (s *Screen) PlanRows(tasks []reply.PlanRow) {
 			{text: dollars(task.Cost)}, {reply.Clip(said, 200), dim},
 		})
 	}
-	s.table([]column{
+	columns := []column{
 		{title: "TASK", narrowest: 20}, {title: "STATUS"}, {title: "ID"}, {title: "REPAIRS", right: true},
 		{title: "FILES", right: true}, {title: "COST", right: true},
 		{title: "ANSWER OR REASON", narrowest: 20},
-	}, rows)
+	}
+	if slices.ContainsFunc(tasks, func(task reply.PlanRow) bool { return task.Machine != "" }) {
+		const afterID = 3
+		columns = slices.Insert(columns, afterID, column{title: "MACHINE"})
+		for i, task := range tasks {
+			rows[i] = slices.Insert(rows[i], afterID, cell{text: task.Machine})
+		}
+	}
+	s.table(columns, rows)
 }
 
 // DryRun lists what a plan would run.
@@ -147,6 +156,7 @@ func (s *Screen) Plan(plan *reply.Plan) {
 		}
 	}
 	s.runningChecks(plan.Checking)
+	s.stalledMachines(plan.Machines)
 	for _, changed := range plan.TestsChanged {
 		s.heading(yellow, "tests changed", changed.Name, "fails with these as they were: "+strings.Join(changed.Files, ", "))
 	}

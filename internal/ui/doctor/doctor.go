@@ -99,6 +99,7 @@ func (e *exam) thisMachine(ctx context.Context) {
 		}
 	}
 	e.git(ctx)
+	e.pool(ctx)
 	e.logFormat()
 	e.rivals()
 }

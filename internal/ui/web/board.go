@@ -44,6 +44,8 @@ type board struct {
 	Tokens  int64 `json:"tokens"`
 	// Warning says why the rows cannot be believed.
 	Warning string `json:"warning,omitempty"`
+	// Machines are those of the home's pool.
+	Machines []reply.Machine `json:"machines,omitempty"`
 	dshState
 }
 
@@ -97,6 +99,9 @@ func (s *Server) board(r *http.Request) (any, error) {
 		b.Warning = "No plan is moving: " + err.Error() + "."
 	}
 
+	if b.Machines, err = s.service.Machines.List(ctx, ""); err != nil {
+		return nil, err
+	}
 	shown, err := s.rowsFor(ctx, searchFor(r.FormValue("search")), rows, plans)
 	b.Matches, b.Tasks = len(shown), reply.OrEmpty(shown[:min(len(shown), boardRows)])
 	return b, err

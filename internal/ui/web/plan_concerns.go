@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"dshmcp/internal/base/brief"
-	"dshmcp/internal/checkout"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/internal/reply"
 	"dshmcp/internal/service/planning"
@@ -92,11 +91,14 @@ func artifactsOf(j *schedule.Task) string {
 	if j.Status != schedule.Completed || len(j.Artifacts) == 0 {
 		return ""
 	}
-	worktree, _ := checkout.DecodeWorktree(j.Worktree)
-	if worktree == nil {
+	kept := planning.ArtifactsOf(*j)
+	switch {
+	case kept == nil:
 		return ""
+	case j.Worktree == "":
+		return "on the machine " + j.Machine + ", in " + kept.Path + ": " + brief.List(j.Artifacts)
 	}
-	return "in " + worktree.Path + ": " + brief.List(j.Artifacts)
+	return "in " + kept.Path + ": " + brief.List(j.Artifacts)
 }
 
 // haltsOf are the failures of the plan as a whole.

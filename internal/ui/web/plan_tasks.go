@@ -38,6 +38,8 @@ type planTask struct {
 	Standing  standing        `json:"standing"`
 	SessionID string          `json:"sessionId,omitempty"`
 	Repairs   int             `json:"repairs"`
+	// Machine is set unless it is this one.
+	Machine string `json:"machine,omitempty"`
 	// Tokens and Cost cover its reviews and its earlier attempts.
 	Tokens int64   `json:"tokens"`
 	Cost   float64 `json:"cost,omitempty"`
@@ -64,7 +66,7 @@ func (s *Server) pageOfTasks(r *http.Request, reading planReading) taskPage {
 func (reading planReading) rowOf(j *schedule.Task) planTask {
 	told := planning.RowOf(planstore.Row{Task: *j}, reading.usages[j.Position])
 	shown := planTask{
-		Position: j.Position, Name: j.Name, Status: j.Status, SessionID: j.SessionID,
+		Position: j.Position, Name: j.Name, Status: j.Status, SessionID: j.SessionID, Machine: j.Machine,
 		Standing: standingOfTask(reading.state, j), Repairs: told.Repairs, Escalated: j.Escalated,
 		Files: len(j.Files) + j.MoreFiles, Review: verdictOn(j),
 		Tokens: reading.tokensOf(j), Cost: j.Cost,
@@ -174,6 +176,8 @@ func waitOf(state *schedule.Plan, j *schedule.Task) string {
 		return "waits for the plan to be resumed"
 	case state.Trouble != "":
 		return "waits for DSH"
+	case j.Machine != schedule.Hub:
+		return "waits for its turn on " + j.Machine
 	case !state.Opened:
 		return "waits for the plan's set-up and first check"
 	}

@@ -4,6 +4,7 @@
 /** @import { Usage } from './spending.mjs' */
 /** @import { Task } from './task.mjs' */
 /** @import { Tasks } from './tasks.mjs' */
+import { Shares } from './plan-shares.mjs'
 import { guarded } from './refusal.mjs'
 import { Meter } from './spending.mjs'
 
@@ -31,6 +32,7 @@ export function priceOf(prices, { provider, model = '' }) {
 }
 
 export class PlanBudgets {
+  shares = new Shares()
   #tasks
   /** By plan, with what this process has counted since. @type {Map<string, PlanBudget>} */
   #budgets = new Map()
@@ -54,8 +56,10 @@ export class PlanBudgets {
     if (event.type === 'request/header') meters.route = event.data.header?.config ?? meters.route
     const budget = this.#budgetOf(task, planId)
     if (!budget) return
-    budget.tokens += meters.tokens.spend(event)
-    budget.cost += meters.cost.spend(event)
+    const spent = { tokens: meters.tokens.spend(event), cost: meters.cost.spend(event) }
+    budget.tokens += spent.tokens
+    budget.cost += spent.cost
+    this.shares.spend(planId, spent)
     const isSpent = budget.tokens >= (budget.maxTokens ?? Infinity) || budget.cost >= (budget.maxCost ?? Infinity)
     // It is checked only before a model call, so that a final answer over budget still counts.
     if (event.type === 'step/start' && isSpent) this.#stop(task)

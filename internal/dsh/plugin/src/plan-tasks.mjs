@@ -32,6 +32,7 @@ const SPARED_REVIEWERS = [
 
 export class PlanTasks {
   #tasks
+  #budgets
   #submissions = new Submissions()
   #unloader = new Unloader()
   #slots = new Slots((task) => this.#usesSlot(task), () => this.#countDelegated())
@@ -41,21 +42,21 @@ export class PlanTasks {
   /** @param {Tasks} tasks which has been started, so that it hears of an agent before this does */
   constructor(tasks) {
     this.#tasks = tasks
+    this.#budgets = new PlanBudgets(tasks)
   }
 
   /** @returns {() => void} undoes it */
   start() {
     const { ctx } = this.#tasks
     const outfit = guarded(ctx, (/** @type {{agent: Agent}} */ { agent }) => this.#outfit(agent))
-    const budgets = new PlanBudgets(this.#tasks)
     const undoings = [
       ctx.on('agent/created', outfit),
       ctx.on('agent/disposed', guarded(ctx, (/** @type {{agent: Agent}} */ { agent }) => {
         this.#outfits.delete(agent)
-        budgets.forgetIdle()
+        this.#budgets.forgetIdle()
       })),
       ctx.on('session/event', guarded(ctx, (/** @type {Session} */ session, /** @type {SessionEvent} */ event) => {
-        budgets.observe(session, event)
+        this.#budgets.observe(session, event)
       })),
       ctx.on('agent/status', guarded(ctx, (/** @type {{agent: Agent}} */ { agent }) => {
         // DSH parks a caller's request behind a turn that failed, and the plan would wait for it for ever.
@@ -65,6 +66,8 @@ export class PlanTasks {
       ctx.on('agent/pre-step', async (/** @type {Step} */ { agent, signal }, /** @type {() => unknown} */ next) => {
         const task = this.#tasks.loaded.get(agent.id)
         if (task?.record.planTask) await this.#slots.take(task, signal)
+        const planId = this.of(agent.id)?.setting?.planId
+        if (planId) await this.#budgets.shares.awaitSome(planId, signal)
         return next()
       }),
       rideOutFaults(ctx, (sessionId) => this.of(sessionId) !== undefined),
@@ -73,6 +76,7 @@ export class PlanTasks {
     for (const agent of service(ctx, 'agents').list()) outfit({ agent })
     return () => {
       this.#slots.limit = Infinity
+      this.#budgets.shares.replace({})
       for (const undo of [...undoings, ...[...this.#outfits.values()].flat()]) guarded(ctx, undo)()
       this.#outfits.clear()
     }
@@ -98,6 +102,7 @@ export class PlanTasks {
         this.#slots.review()
         return { count: this.#countDelegated() }
       },
+      shareBudgets: ({ shares }) => this.#budgets.shares.replace(shares ?? {}),
       runningChecks: ({ planId }) => runningChecks(planId),
       nextSubmission: async (params, signal) => {
         await this.#refuseUnlessHere(params.sessionId)

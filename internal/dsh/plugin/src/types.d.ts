@@ -145,6 +145,12 @@ export interface Terms {
   planBudget?: PlanBudget
 }
 
+/** Tokens, and their price in US dollars. */
+export interface Spend {
+  tokens: number
+  cost: number
+}
+
 /** What all the sessions of a plan may use together, and the least that they have used. */
 export interface PlanBudget {
   maxTokens?: number

@@ -3,6 +3,7 @@
 import { byId, el, keyed, update } from './dom.js'
 import { clock, compact, dollars, exact, fateTag, joined, linkTo, meter, pill, shortId, toneOf } from './format.js'
 import { withArrowKeys } from './keys.js'
+import { drawMachines } from './machines.js'
 
 /** A pause this long separates the latest work from what came before. */
 const pauseMs = 15 * 60_000
@@ -40,6 +41,8 @@ export function drawBoard(board, spanMs) {
     figure('Tasks', exact(total)),
     figure('Tokens', compact(tokens)),
   ])
+
+  drawMachines(board.machines ?? [])
 
   const now = Date.now()
   const endOf = (/** @type {Row} */ row) => (row.standing.live && !isUnstarted(row) ? now : row.updatedAt)

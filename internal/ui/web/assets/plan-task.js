@@ -49,8 +49,9 @@ export function taskView(planId, task, allowing) {
 }
 
 /** @param {PlanTask} task */
-function figuresOf({ files, repairs, review, escalated, tokens, cost }) {
+function figuresOf({ machine, files, repairs, review, escalated, tokens, cost }) {
   return joined(
+    machine && `on ${machine}`,
     files && plural(files, 'file'),
     repairs && plural(repairs, 'repair'),
     escalated && 'escalated',

@@ -41,6 +41,15 @@ export interface Board {
   running: number
   tokens: number
   warning?: string
+  machines?: Machine[]
+}
+
+export interface Machine {
+  name: string
+  state: 'ready' | 'unwell' | 'away' | 'lost'
+  reason?: string
+  slots: number
+  tasks: number
 }
 
 export interface Dsh {
@@ -207,6 +216,7 @@ export interface PlanTask {
   status: string
   standing: Standing
   sessionId?: string
+  machine?: string
   repairs: number
   cost?: number
   files?: number
