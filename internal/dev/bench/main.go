@@ -42,7 +42,7 @@ func main() {
 	peer := flag.String("peer", "", "command that starts dsh-Agentlink, to measure it in the same run")
 	only := flag.String("only", "", "regular expression for the groups to run: "+
 		"real, servers, waits, stored, fold, git, plan-pace, plan-merges, plan-size, plan-heap, plan-queue, "+
-		"plan-job, plan-culprits, "+
+		"plan-job, plan-culprits, pool-simulated, pool-real, pool-bytes, "+
 		"worktree-go, worktree-modules")
 	flag.Parse()
 	b.peer = strings.Fields(*peer)
@@ -71,6 +71,7 @@ func (b *bench) run(ctx context.Context, only string) error {
 		{"fold", b.firstFold}, {"git", b.largeRepository},
 		{"plan-pace", b.planPace}, {"plan-merges", b.planMerges}, {"plan-size", b.planSize}, {"plan-heap", b.planHeap},
 		{"plan-queue", b.planQueue}, {"plan-job", b.planJob}, {"plan-culprits", b.planCulprits},
+		{"pool-simulated", b.poolSimulated}, {"pool-real", b.poolReal}, {"pool-bytes", b.poolBytes},
 		{"worktree-go", b.goWorktree}, {"worktree-modules", b.modulesWorktree},
 	} {
 		if !wanted.MatchString(group.name) {

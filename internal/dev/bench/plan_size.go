@@ -80,7 +80,7 @@ func timeSteps(ctx context.Context, tasks, stepped int) (steps timings, err erro
 		}
 	}
 	admit := func() error {
-		_, err := plans.Admit(ctx, held, planSlots, 1)
+		_, err := plans.Admit(ctx, held, schedule.Room{schedule.Hub: {Slots: planSlots}}, 1)
 		return err
 	}
 	err = end(schedule.Done{})()

@@ -98,7 +98,7 @@ func simulateQueue(tasks, machines int, flakiness float64, seed uint64) (queueRe
 	}
 	for !w.plan.Status.Final() {
 		for free := machines*slotsPerMachine - w.plan.Slots(); free > 0 && w.plan.WantsSlot(); free-- {
-			w.plan.Admit(1)
+			w.plan.Admit(schedule.Room{schedule.Hub: {Slots: 1}}, 1)
 		}
 		w.beginWork()
 		if len(w.endings) == 0 {

@@ -43,6 +43,19 @@ func TestShortRunOfPlans(t *testing.T) {
 	}
 }
 
+func TestShortRunOnAPool(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), 25*time.Minute)
+	defer cancel()
+	result, err := run(ctx, plan{seed: 1, tasks: 16, servers: 1, faultEvery: 1, race: true, inPlans: true, machines: 2, isShort: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Log(result)
+	if len(result.violations) > 0 || result.outcomes["ended on another machine"] == 0 || len(result.faults) < 4 {
+		t.Fail()
+	}
+}
+
 // The second commit passes in the checkout only because of an ignored file, and the third mends that.
 func TestTheOracleSeesAFalseGreenThatWasLaterMended(t *testing.T) {
 	dsh, err := lab.NewDSH(t.Context())

@@ -23,6 +23,7 @@ get(question, ({ statusCode }) => {
 type flakes struct {
 	server *httptest.Server
 	port   int
+	isOff  bool
 
 	mu     sync.Mutex
 	random *rand.Rand
@@ -55,6 +56,9 @@ func (f *flakes) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // around makes a command into a check that is flaky, shares a port and writes a file.
 func (f *flakes) around(command string) string {
+	if f.isOff {
+		return fmt.Sprintf("date > %s && %s", checkLog, command)
+	}
 	const checksum = `$(grep -r '' notes old out packages shared tests 2>/dev/null | sort | cksum | tr ' ' -)`
 	return fmt.Sprintf("date > %s && node flake.cjs %s/%s %d && %s", checkLog, f.server.URL, checksum, f.port, command)
 }

@@ -18,6 +18,7 @@ type fleet struct {
 	rig  *lab.Rig
 	plan plan
 	tap  *lab.Tap
+	pool *pool
 
 	mu      sync.Mutex
 	servers []*lab.MCP
@@ -26,8 +27,8 @@ type fleet struct {
 	losses  *rand.Rand
 }
 
-func newFleet(ctx context.Context, rig *lab.Rig, p plan) (f *fleet, err error) {
-	f = &fleet{rig: rig, plan: p, servers: make([]*lab.MCP, p.servers), done: map[string]int{}, losses: rand.New(rand.NewPCG(p.seed, 1))}
+func newFleet(ctx context.Context, rig *lab.Rig, p plan, pool *pool) (f *fleet, err error) {
+	f = &fleet{rig: rig, plan: p, pool: pool, servers: make([]*lab.MCP, p.servers), done: map[string]int{}, losses: rand.New(rand.NewPCG(p.seed, 1))}
 	err = f.tapBridge()
 	for i := 0; i < p.servers && err == nil; i++ {
 		f.servers[i], err = rig.Serve(ctx)
@@ -91,7 +92,7 @@ func (f *fleet) tapBridge() (err error) {
 // torment does faults as work gets done, so that a slow machine sees as many as a fast one.
 func (f *fleet) torment(ctx context.Context, progress <-chan struct{}) error {
 	random := rand.New(rand.NewPCG(f.plan.seed, 2))
-	var deck []func(context.Context, *rand.Rand) error
+	var deck []fault
 	for range progress {
 		if random.IntN(f.plan.faultEvery) > 0 || len(progress) > f.plan.faultEvery {
 			continue
@@ -100,6 +101,9 @@ func (f *fleet) torment(ctx context.Context, progress <-chan struct{}) error {
 			deck = append(deck, f.killDSH, f.killServer, f.killServer, f.killServer, f.cutLinks, f.cutLinks)
 			if f.plan.inPlans {
 				deck = append(deck, f.killSupervisor, f.killSupervisor, f.killSupervisor)
+			}
+			if f.plan.machines > 0 {
+				deck = append(f.poolFaults(), f.killDSH, f.killServer, f.killSupervisor, f.killSupervisor)
 			}
 			random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 		}

@@ -27,6 +27,9 @@ type plan struct {
 	race       bool
 	// inPlans hands the tasks over as plans, and kills their supervisor too.
 	inPlans bool
+	// machines join a pool for those plans, and meet faults of their own.
+	machines int
+	isShort  bool
 }
 
 func main() {
@@ -35,8 +38,9 @@ func main() {
 	flag.IntVar(&p.tasks, "tasks", 200, "number of tasks")
 	flag.IntVar(&p.servers, "servers", 4, "number of dshmcp servers")
 	flag.BoolVar(&p.inPlans, "plans", false, "run the tasks in plans, and kill the supervisor too")
+	flag.IntVar(&p.machines, "machines", 0, "run the plans on a pool with this many machines (at least 2) besides the hub")
 	flag.Parse()
-	if p.inPlans {
+	if p.inPlans = p.inPlans || p.machines > 0; p.inPlans {
 		p.faultEvery = 8
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -60,12 +64,20 @@ func run(ctx context.Context, p plan) (result *verdict, err error) {
 		return nil, err
 	}
 	defer rig.Close()
+	pool, err := startPool(ctx, rig, p.machines)
+	defer pool.close(rig)
 	defer func() {
 		if ctx.Err() == nil && (err != nil || len(result.violations) > 0) {
 			fmt.Fprintln(os.Stderr, "chaos: the run's files are kept in", rig.Keep())
+			for _, m := range pool.all() {
+				fmt.Fprintf(os.Stderr, "chaos: those of %s in %s. It said:\n%s", m.Name, m.Keep(), m.Said())
+			}
 		}
 	}()
-	fleet, err := newFleet(ctx, rig, p)
+	if err != nil {
+		return nil, err
+	}
+	fleet, err := newFleet(ctx, rig, p, pool)
 	if err != nil {
 		return nil, err
 	}

@@ -116,6 +116,8 @@ func runPlans(ctx context.Context, f *fleet, random *rand.Rand) (*verdict, error
 		return nil, err
 	}
 	defer flaky.server.Close()
+	// A check that is repeated alone on its machine could still meet another machine's on the port.
+	flaky.isOff = f.plan.machines > 0
 	f.rig.Model.Improvise(spoiled(lab.ChoresAgent))
 	all, running := errgroup.WithContext(ctx)
 	progress := make(chan struct{}, f.plan.tasks)
@@ -125,6 +127,9 @@ func runPlans(ctx context.Context, f *fleet, random *rand.Rand) (*verdict, error
 		var drivers errgroup.Group
 		for _, run := range runs {
 			submission := run.submission(random, flaky)
+			if f.plan.machines > 0 {
+				submission["setup"] = linkCommand
+			}
 			drivers.Go(func() error { return run.drive(running, f, submission, progress) })
 		}
 		return drivers.Wait()
@@ -169,15 +174,20 @@ func (r *planRun) drive(ctx context.Context, f *fleet, submission map[string]any
 		r.key, r.id, r.outcome.Text, errors.Join(cmp.Or(ctx.Err(), errors.New("it stood still")), lastErr))
 }
 
-// killSupervisor kills the one that this run's servers started in its own home, if one holds the lock.
 func (f *fleet) killSupervisor(context.Context, *rand.Rand) error {
-	state := filepath.Join(f.rig.Home, "dshmcp")
-	pid := plans.PID(state)
-	if !plans.Running(state) || pid != plans.PID(state) {
-		return nil
-	}
-	if process, err := os.FindProcess(pid); err == nil && process.Kill() == nil {
+	if killSupervisorOf(f.rig) {
 		f.count("supervisors killed")
 	}
 	return nil
+}
+
+// killSupervisorOf kills the one that this run's servers started in its own home, if one holds the lock.
+func killSupervisorOf(rig *lab.Rig) (wasKilled bool) {
+	state := filepath.Join(rig.Home, "dshmcp")
+	pid := plans.PID(state)
+	if !plans.Running(state) || pid != plans.PID(state) {
+		return false
+	}
+	process, err := os.FindProcess(pid)
+	return err == nil && process.Kill() == nil
 }

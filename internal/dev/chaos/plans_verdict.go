@@ -11,6 +11,7 @@ import (
 
 	"dshmcp/actors/plans"
 	"dshmcp/internal/dev/lab"
+	"dshmcp/persistence"
 )
 
 // headFacts is a plan's head as plain Git has it.
@@ -25,6 +26,10 @@ func judgePlans(ctx context.Context, f *fleet, runs []*planRun) (*verdict, error
 	if err != nil {
 		return nil, err
 	}
+	steady, err := addPoolTruths(truths, f.pool)
+	if err != nil {
+		return nil, err
+	}
 	v := &verdict{logs: len(truths), faults: f.faults(), mishaps: f.rig.Model.Mishaps()}
 	v.outcomes, v.kinds = map[string]int{}, map[kind]int{}
 	instructed := v.checkPrompts(f.rig.Model, truths)
@@ -36,6 +41,7 @@ func judgePlans(ctx context.Context, f *fleet, runs []*planRun) (*verdict, error
 		for _, task := range run.tasks {
 			v.checkPlanTask(task, rows[task.name], instructed[task.name])
 		}
+		v.checkSteady(f.rig.Model, steady, rows)
 		v.checkTotals(run.tasks, run.outcome)
 		if run.chores > 0 {
 			v.checkChores(ctx, f.rig, run, rows)
@@ -47,6 +53,11 @@ func judgePlans(ctx context.Context, f *fleet, runs []*planRun) (*verdict, error
 		}
 		v.checkHead(run.tasks, head)
 		if err := v.checkGreenHeads(ctx, f.rig, run.head()); err != nil {
+			return nil, err
+		}
+	}
+	if f.plan.machines > 0 {
+		if err := v.checkSpending(ctx, f, runs, truths); err != nil {
 			return nil, err
 		}
 	}
@@ -84,8 +95,14 @@ func (v *verdict) checkPlanTask(task *planTask, row gjson.Result, instructed int
 	v.kinds[task.kind]++
 	v.outcomes[status]++
 	v.outcomes["repairs"] += int(row.Get("repairs").Int())
+	if machine := row.Get("machine").Str; machine != "" && machine != persistence.HubName {
+		v.outcomes["ended on another machine"]++
+	}
+	if instructed > 1 {
+		v.outcomes["paid for again after a loss"]++
+	}
 	switch {
-	case instructed > 1:
+	case instructed > 1+int(row.Get("lostOn.#").Int()):
 		v.violate("doubled: the instruction of %s reached the model %d times", task.name, instructed)
 	case status != task.want:
 		v.violate("wrong: %s (%s) should be %s: %s", task.name, task.kind, task.want, row.Raw)

@@ -28,8 +28,10 @@ type DSH struct {
 
 	root    string // holds Home and the workspaces, and is the OS home
 	node    string
-	sibling bool // root and Model belong to another DSH
-	kept    bool // root outlasts Close
+	sibling bool   // root and Model belong to another DSH
+	kept    bool   // root outlasts Close
+	guest   bool   // Model belongs to another DSH
+	key     string // for the provider
 	output  output
 
 	equipment []string // the variables that Equip adds to the user's
@@ -54,7 +56,7 @@ func NewDSHOutsideTemp(ctx context.Context) (*DSH, error) {
 }
 
 func newDSHIn(ctx context.Context, parent string) (d *DSH, err error) {
-	d = &DSH{Version: DefaultVersion()}
+	d = &DSH{Version: DefaultVersion(), key: "scripted"}
 	if d.node, err = Node(ctx); err != nil {
 		return nil, err
 	}
@@ -77,7 +79,7 @@ func newDSHIn(ctx context.Context, parent string) (d *DSH, err error) {
 
 // Sibling returns a second DSH, not yet started, on the same home and model.
 func (d *DSH) Sibling() *DSH {
-	return &DSH{Home: d.Home, Model: d.Model, Version: d.Version, root: d.root, node: d.node, sibling: true}
+	return &DSH{Home: d.Home, Model: d.Model, Version: d.Version, root: d.root, node: d.node, key: d.key, sibling: true}
 }
 
 // Workspace creates an empty directory that Close removes.
@@ -111,7 +113,7 @@ func (d *DSH) Command(ctx context.Context, profile string, args ...string) (*exe
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Dir = d.root
 	cmd.Env = slices.Concat(d.Environ(), launcher.env, []string{
-		"DSH_TELEMETRY_DISABLED=1", "DEEPSEEK_API_KEY=scripted",
+		"DSH_TELEMETRY_DISABLED=1", "DEEPSEEK_API_KEY=" + d.key,
 		"DEEPSEEK_BASE_URL=" + d.Model.URL, "DEEPSEEK_SEARCH_BASE_URL=" + d.Model.URL,
 	}, d.Env)
 	return cmd, nil
@@ -208,7 +210,7 @@ func (d *DSH) Stop() error {
 // Close kills DSH and removes its home and workspaces. Close siblings first.
 func (d *DSH) Close() {
 	d.Kill()
-	if !d.sibling {
+	if !d.sibling && !d.guest {
 		d.Model.Close()
 	}
 	if !d.sibling && !d.kept {

@@ -159,6 +159,10 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
+	if m.provider.hasRefusedKey(r) {
+		m.refuse(r.Context(), w, Step{Status: http.StatusUnauthorized, Error: "Authentication Fails, Your api key is invalid"})
+		return
+	}
 	refusal, leave := m.provider.enter()
 	if refusal.Status != 0 {
 		m.refuse(r.Context(), w, refusal)

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 func childAttributes() *syscall.SysProcAttr {
@@ -36,4 +38,20 @@ func descendants(pid int) []int {
 		}
 	}
 	return found
+}
+
+func limitFiles(pid int, toNothing bool) error {
+	limit := unix.Rlimit{Cur: unix.RLIM_INFINITY, Max: unix.RLIM_INFINITY}
+	if toNothing {
+		limit.Cur = 0
+	}
+	return unix.Prlimit(pid, unix.RLIMIT_FSIZE, &limit, nil)
+}
+
+// Freeze suspends a process, as when its computer sleeps or, with false, wakes it.
+func Freeze(pid int, isFrozen bool) error {
+	if isFrozen {
+		return syscall.Kill(pid, syscall.SIGSTOP)
+	}
+	return syscall.Kill(pid, syscall.SIGCONT)
 }

@@ -1,12 +1,18 @@
 package lab
 
-import "sync"
+import (
+	"cmp"
+	"net/http"
+	"strings"
+	"sync"
+)
 
 // provider is what the model knows of all its calls together, as a real one's rate limiter does.
 type provider struct {
 	mu                      sync.Mutex
 	refuse                  func(inFlight int) Step
 	inFlight, peak, refused int
+	refusedKeys             sync.Map
 }
 
 // RefuseWhen puts every later call to refuse, with the number of those being answered. A step
@@ -15,6 +21,13 @@ func (m *Model) RefuseWhen(refuse func(inFlight int) Step) {
 	m.provider.mu.Lock()
 	defer m.provider.mu.Unlock()
 	m.provider.refuse = refuse
+}
+
+// hasRefusedKey reads it from either of the wires' headers.
+func (p *provider) hasRefusedKey(request *http.Request) bool {
+	key := cmp.Or(request.Header.Get("X-Api-Key"), strings.TrimPrefix(request.Header.Get("Authorization"), "Bearer "))
+	isRefused, _ := p.refusedKeys.Load(key)
+	return isRefused == true
 }
 
 // TakeLoad returns the most calls that were being answered at once, and how many were refused, since it was last asked.
