@@ -94,6 +94,8 @@ func TestALostMachinesTasksStartAgainAndWhatItSpentIsCounted(t *testing.T) {
 	m.Cable.SetCut(true)
 	w.answered(m, "late")
 	w.untilMachine("box", "lost")
+	// Either may start first, and one of them is held, so each needs a slot.
+	w.configure(strings.Replace(string(w.read(w.state("config.toml"))), "max_running = 1", "max_running = 2", 1))
 	freeHub()
 	c.untilTask(receipt, "late", "completed")
 	w.until("the other has started again", func() bool { return w.Model.Count("lost-stuck", 1) == 2 })
