@@ -95,6 +95,10 @@ func (t *planTask) arguments(random *rand.Rand, flaky *flakes) map[string]any {
 	}
 	if t.kind.writes() {
 		check := "test -s out/" + t.name
+		if t.kind == installer {
+			// A kill of DSH can come between its deleting the lock file and its making a new one.
+			check += " -a -s package-lock.json"
+		}
 		if random.IntN(4) == 0 {
 			check = flaky.around(check)
 		}
