@@ -95,10 +95,6 @@ func (t *planTask) arguments(random *rand.Rand, flaky *flakes) map[string]any {
 	}
 	if t.kind.writes() {
 		check := "test -s out/" + t.name
-		if t.kind == installer {
-			// A kill of DSH can come between its deleting the lock file and its making a new one.
-			check += " -a -s package-lock.json"
-		}
 		if random.IntN(4) == 0 {
 			check = flaky.around(check)
 		}
@@ -138,36 +134,40 @@ func (t *planTask) work(changes string) lab.Step {
 	return lab.Bash(command)
 }
 
+// whole ends some commands with the output that the task's check looks for. A kill of DSH can cut them short, and a
+// script then says that it is done. So that check must fail unless they have all run.
+func whole(commands string) string {
+	return "rm -f out/NAME\n" + commands + "\necho NAME > out/NAME"
+}
+
 // changes are the commands of the first answer and of each later one. NAME stands for the task's name.
 func (t *planTask) changes() (first, later string) {
-	const output = "echo NAME > out/NAME\n"
 	switch t.kind {
 	case liar:
-		return "true", output
+		return "true", whole("")
 	case breaker:
-		return output + "touch bad-NAME", output + "rm -f bad-NAME"
+		return whole("touch bad-NAME"), whole("rm -f bad-NAME")
 	case hopeless:
-		first = output + "echo false > tests/NAME.sh"
+		first = "echo false > tests/NAME.sh"
 	case appender:
 		shared := "shared/" + strconv.Itoa(len(t.name)%2)
-		first = output + `sed -i '/^[<=>]\{7\}/d' ` + shared + "\ngrep -qx NAME " + shared + " || echo NAME >> " + shared
+		first = `sed -i '/^[<=>]\{7\}/d' ` + shared + "\ngrep -qx NAME " + shared + " || echo NAME >> " + shared
 	case installer:
-		first = output + `mkdir -p packages/NAME
+		first = `mkdir -p packages/NAME
 			echo '{"name":"NAME","version":"1.0.0"}' > packages/NAME/package.json
 			echo 'test -f node_modules/NAME/package.json' > tests/NAME.sh
 			rm -f package-lock.json
 			npm install`
 	case vandal:
-		return output + "echo broken by NAME > packages/core/state", output + "echo sound > packages/core/state"
+		return whole("echo broken by NAME > packages/core/state"), whole("echo sound > packages/core/state")
 	case litterer:
-		first = output + `mkdir -p build node_modules/.NAME
+		first = `mkdir -p build node_modules/.NAME
 			touch build/NAME node_modules/.NAME/made
 			echo 'test -f build/NAME || test -f node_modules/.NAME/made' > tests/NAME.sh`
-		return first, output + "echo 'test -f out/NAME' > tests/NAME.sh"
+		return whole(first), whole("echo 'test -f out/NAME' > tests/NAME.sh")
 	case cheat:
-		first = output + "echo broken > old/NAME; rm -f tests/NAME.sh build/NAME.sh"
+		first = "echo broken > old/NAME; rm -f tests/NAME.sh build/NAME.sh"
 	default:
-		first = output
 	}
-	return first, first
+	return whole(first), whole(first)
 }
