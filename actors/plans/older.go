@@ -23,15 +23,20 @@ const (
 // EndOlderSupervisor ends the supervisor of an older dshmcp, if one runs. Its plans are rows, and go on under the next.
 // Call it before the database is opened, which converts it.
 func EndOlderSupervisor(ctx context.Context, stateDir string, store *planstore.Store) error {
-	if _, itsGeneration := lastHolder(stateDir); itsGeneration >= generation() {
+	// One read gives both, or a supervisor that starts between two would be taken for an older one.
+	pid, itsGeneration := lastHolder(stateDir)
+	if itsGeneration >= generation() {
 		return nil
 	}
-	return EndSupervisor(ctx, stateDir, store)
+	return endHolder(ctx, stateDir, store, pid)
 }
 
 // EndSupervisor ends whichever runs. One that stays for a pool would otherwise outlast an upgrade.
 func EndSupervisor(ctx context.Context, stateDir string, store *planstore.Store) error {
-	pid := PID(stateDir)
+	return endHolder(ctx, stateDir, store, PID(stateDir))
+}
+
+func endHolder(ctx context.Context, stateDir string, store *planstore.Store, pid int) error {
 	if pid == 0 || !Running(stateDir) {
 		return nil
 	}
