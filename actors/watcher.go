@@ -1,6 +1,10 @@
 package actors
 
-import "sync"
+import (
+	"sync"
+
+	"dshmcp/internal/base/pause"
+)
 
 // observer is shown a task's snapshots, and never blocks.
 type observer interface{ show(*Snapshot) }
@@ -56,8 +60,5 @@ func (w *Watcher) show(snapshot *Snapshot) {
 	w.mu.Lock()
 	w.latest[snapshot.Task.SessionID] = snapshot
 	w.mu.Unlock()
-	select {
-	case w.changed <- struct{}{}:
-	default:
-	}
+	pause.Wake(w.changed)
 }

@@ -14,6 +14,7 @@ import (
 	"dshmcp/actors/command"
 	"dshmcp/actors/plans"
 	"dshmcp/actors/plans/worker"
+	"dshmcp/internal/base/pause"
 	"dshmcp/internal/dsh/bridge"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/internal/pool/link"
@@ -102,7 +103,7 @@ func (h *Hub) Serve(ctx context.Context, changed func()) {
 	h.changed = changed
 	h.mu.Unlock()
 	rung := make(chan struct{}, 1)
-	defer h.plans.Orders.Listen(func() { signal(rung) })()
+	defer h.plans.Orders.Listen(func() { pause.Wake(rung) })()
 	defer h.listen(ctx, "")
 	go h.shareHere(ctx)
 	ticker := time.NewTicker(h.parts.Tick)
@@ -120,14 +121,6 @@ func (h *Hub) Serve(ctx context.Context, changed func()) {
 			last = time.Now()
 			h.tick(ctx, hasSlept)
 		}
-	}
-}
-
-// signal wakes whoever waits on a channel that holds one.
-func signal(wake chan struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
 	}
 }
 

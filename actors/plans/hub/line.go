@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"dshmcp/actors/plans/errand"
+	"dshmcp/internal/base/pause"
 )
 
 // fileLife clears away what a transfer that was cut off has left.
@@ -111,7 +112,7 @@ func (h *Hub) takeUpdates(m *member, watcher jetstream.KeyWatcher) {
 		h.mu.Lock()
 		if d := m.dispatches[update.ID]; d != nil {
 			d.update = &update
-			signal(d.wake)
+			pause.Wake(d.wake)
 		}
 		h.mu.Unlock()
 	}

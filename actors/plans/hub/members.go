@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"dshmcp/actors/plans/errand"
+	"dshmcp/internal/base/pause"
 	"dshmcp/internal/dsh/bridge"
 	"dshmcp/internal/reply"
 	"dshmcp/persistence"
@@ -125,7 +126,7 @@ func (h *Hub) memberNamed(ctx context.Context, name string) (m *member, err erro
 
 func (m *member) wakeDispatches() {
 	for _, d := range m.dispatches {
-		signal(d.wake)
+		pause.Wake(d.wake)
 	}
 }
 

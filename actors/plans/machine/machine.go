@@ -172,14 +172,6 @@ func (m *Machine) beat(ctx context.Context, conn *nats.Conn) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.shares = welcome.Shares
-	signal(m.sharesDue)
+	pause.Wake(m.sharesDue)
 	return nil
-}
-
-// signal wakes whoever waits on a channel that holds one.
-func signal(wake chan struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
 }

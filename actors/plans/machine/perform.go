@@ -11,6 +11,7 @@ import (
 
 	"dshmcp/actors/plans"
 	"dshmcp/actors/plans/errand"
+	"dshmcp/internal/base/pause"
 	"dshmcp/internal/checkout"
 	"dshmcp/internal/plan/schedule"
 	"dshmcp/persistence/planstore"
@@ -35,7 +36,7 @@ func (m *Machine) perform(ctx context.Context, d *duty) {
 		Trouble: func(reason string) { m.change(d, func(update *errand.Update) { update.Trouble = reason }) },
 	}.UntilEnded(ctx)
 	if ctx.Err() != nil {
-		signal(m.reviewDue) // The task may have been given up.
+		pause.Wake(m.reviewDue) // The task may have been given up.
 		return
 	}
 	if a.Kind == schedule.Tidy {

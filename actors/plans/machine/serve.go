@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"dshmcp/actors/plans/errand"
+	"dshmcp/internal/base/pause"
 	"dshmcp/internal/pool/link"
 )
 
@@ -139,7 +140,7 @@ func (m *Machine) change(d *duty, change func(*errand.Update)) {
 	defer m.mu.Unlock()
 	change(&d.update)
 	d.isTold = false
-	signal(m.untold)
+	pause.Wake(m.untold)
 }
 
 // keepTelling ends the connection if the hub does not take an update. The next one tells all again.

@@ -1,4 +1,4 @@
-// Package pause sleeps in a way that a context can cut short.
+// Package pause sleeps in a way that a context can cut short, and wakes a goroutine that waits on a channel.
 package pause
 
 import (
@@ -13,5 +13,13 @@ func For(ctx context.Context, duration time.Duration) bool {
 		return true
 	case <-ctx.Done():
 		return false
+	}
+}
+
+// Wake never blocks. The channel holds one signal, so several that come before it is read count as one.
+func Wake(sleeper chan<- struct{}) {
+	select {
+	case sleeper <- struct{}{}:
+	default:
 	}
 }
