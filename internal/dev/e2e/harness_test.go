@@ -83,6 +83,18 @@ func bare(t *testing.T) *world {
 	return newWorld(t, dsh)
 }
 
+// outsideTemp returns a DSH that has not been started, with its home where a real user's is.
+func outsideTemp(t *testing.T) *lab.DSH {
+	t.Helper()
+	t.Parallel()
+	dsh, err := lab.NewDSHOutsideTemp(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(dsh.Close)
+	return dsh
+}
+
 func newWorld(t *testing.T, dsh *lab.DSH) *world {
 	t.Helper()
 	path, err := binary()

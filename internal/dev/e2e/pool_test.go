@@ -21,13 +21,7 @@ import (
 // hubWorld has a DSH outside the temp folder, and the setting that lets machines join.
 func hubWorld(t *testing.T, settings string) *world {
 	t.Helper()
-	t.Parallel()
-	dsh, err := lab.NewDSHOutsideTemp(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(dsh.Close)
-	w := newWorld(t, dsh)
+	w := newWorld(t, outsideTemp(t))
 	w.configure(settings)
 	w.boot()
 	w.listen()

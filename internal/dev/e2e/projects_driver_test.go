@@ -60,12 +60,7 @@ type edits struct {
 // projectsDSH starts a DSH outside the temp folder, whose user has these toolchains.
 func projectsDSH(t *testing.T, toolchains ...lab.Toolchain) *lab.DSH {
 	t.Helper()
-	t.Parallel()
-	dsh, err := lab.NewDSHOutsideTemp(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(dsh.Close)
+	dsh := outsideTemp(t)
 	w := patientWorld(t, dsh).needs02()
 	w.must(dsh.Equip(w.ctx, toolchains...))
 	w.boot()
