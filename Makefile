@@ -36,8 +36,9 @@ system-for-wine:
 # Most tests wait more than they compute, so more run at once than there are cores.
 GOTEST := go test -race -count=1 -timeout 40m -parallel 4
 
+# The end-to-end tests take as long as all the rest, so they start first.
 test: system-for-tests test-js
-	$(GOTEST) ./...
+	$(GOTEST) ./internal/dev/e2e ./...
 
 test-js:
 	$(JSTOOL) --test 'internal/dsh/plugin/**/*.test.mjs'

@@ -1,11 +1,14 @@
 package actors
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"time"
 
+	"dshmcp/actors/alarm"
 	"dshmcp/internal/dsh/bridge"
 )
 
@@ -59,4 +62,28 @@ func (s *Snapshot) CheckAtRest() error {
 		return nil
 	}
 	return errors.New(why)
+}
+
+// wordPatience is how long a slow DSH may take to say that a task is at rest.
+const wordPatience = 15 * time.Second
+
+// SettledSnapshot is for whoever refuses to act on a task that is not at rest. It waits for a DSH that is only slow,
+// since that says nothing of the task.
+func (s *System) SettledSnapshot(ctx context.Context, sessionID string) (*Snapshot, error) {
+	giveUpAt := time.Now().Add(wordPatience)
+	snapshots, err := s.Observe(ctx, []string{sessionID}, func(clock *alarm.Alarm, snapshots []*Snapshot) bool {
+		clock.Add(giveUpAt)
+		return !snapshots[0].lacksWord() || !clock.Now.Before(giveUpAt)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return snapshots[0], nil
+}
+
+// lacksWord reports whether DSH has yet to answer, or to write the last of an ended task's log.
+func (s *Snapshot) lacksWord() bool {
+	current, _ := s.Current()
+	logTrails := s.Live != nil && s.Live.Seq > s.Seq
+	return !s.heard || current.Over() && logTrails
 }

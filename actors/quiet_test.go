@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"dshmcp/actors/status"
+	"dshmcp/internal/base/pause"
 	"dshmcp/internal/dsh/bridge"
 )
 
@@ -73,6 +74,36 @@ func TestDSHIsAskedAgainAboutAnEndedTaskUntilItAnswers(t *testing.T) {
 				}
 				if failed.Load() > 30 {
 					w.Errorf("DSH was asked %d times in its outage", failed.Load())
+				}
+			})
+		})
+	}
+}
+
+func TestAnEndedTaskIsAtRestThoughDSHIsSlowToSaySo(t *testing.T) {
+	for delay, isAtRest := range map[time.Duration]bool{0: true, 3 * peekPatience: true, 2 * wordPatience: false} {
+		t.Run(delay.String(), func(t *testing.T) {
+			inWorld(t, func(w *world) {
+				first := w.start()
+				id := first.delegate()
+				w.dsh.end(id, "completed", "done")
+				first.wait()
+				first.exit()
+
+				w.dsh.locked(func() {
+					w.dsh.intercept = func(ctx context.Context, _ any) error {
+						pause.For(ctx, delay)
+						return ctx.Err()
+					}
+				})
+				second := w.start()
+				second.options.CallTimeout = time.Minute
+				snapshot, err := second.SettledSnapshot(w.Context(), id)
+				if err != nil {
+					w.Fatal(err)
+				}
+				if err := snapshot.CheckAtRest(); (err == nil) != isAtRest {
+					w.Errorf("at rest: %v", err)
 				}
 			})
 		})

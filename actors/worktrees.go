@@ -70,7 +70,7 @@ func (s *System) RestingWorktree(ctx context.Context, task persistence.Task) (Ta
 	if err := s.RefuseIfInOpenPlan(ctx, task.SessionID); err != nil {
 		return TaskWorktree{}, err
 	}
-	snapshot, err := s.Snapshot(ctx, task.SessionID)
+	snapshot, err := s.SettledSnapshot(ctx, task.SessionID)
 	if err != nil {
 		return TaskWorktree{}, err
 	}

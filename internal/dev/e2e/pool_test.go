@@ -203,7 +203,7 @@ func TestATaskOnAnotherMachineIsLikeAnyOther(t *testing.T) {
 		c.rows(home)["a"].is("machine", "hub")
 	}
 
-	c.call("dsh_discard", args{"sessionIds": receipt.planID(), "force": true})
+	c.call("dsh_discard", args{"sessionIds": receipt.planID(), "force": true}).is("discarded.0", receipt.planID())
 	w.until("the machine has dropped the plan", func() bool {
 		left, _ := filepath.Glob(filepath.Join(m.Folder(), "plan-*"))
 		return len(left) == 0

@@ -119,7 +119,7 @@ func (k *Keeper) checkNoneWorksIn(ctx context.Context, users []user) error {
 		if other.branch != nil {
 			continue
 		}
-		snapshot, err := k.actors.Snapshot(ctx, other.sessionID)
+		snapshot, err := k.actors.SettledSnapshot(ctx, other.sessionID)
 		if err == nil {
 			err = snapshot.CheckAtRest()
 		}

@@ -146,7 +146,7 @@ func (k *Keeper) isDelivered(
 }
 
 func (k *Keeper) refuseUnlessQuiet(ctx context.Context, sessionID string) error {
-	snapshot, err := k.actors.Snapshot(ctx, sessionID)
+	snapshot, err := k.actors.SettledSnapshot(ctx, sessionID)
 	if err != nil || snapshot.Task.Origin == "" {
 		return err // it was pruned
 	}
