@@ -79,11 +79,11 @@ type Task struct {
 	Group  int    `json:"group"`
 	Family string `json:"family"`
 	Status Status `json:"status"`
-	// Replaced is set when other tasks have taken its place.
-	Replaced bool `json:"replaced,omitempty"`
 	// Earlier is the attempt whose place it took, and Escalated is set if that is why it exists.
 	Earlier   *Attempt `json:"earlier,omitempty"`
 	Escalated bool     `json:"escalated,omitempty"`
+	// Replaced is set when other tasks have taken its place.
+	Replaced bool `json:"replaced,omitempty"`
 
 	// Finds is set for a finder, which has no session: it stands for its group's items until they are all known.
 	Finds bool `json:"finds,omitempty"`
@@ -156,10 +156,10 @@ type Task struct {
 	// Unlanded is what a rebuilt head had to leave out of that. It is tried again once the tasks in After have ended.
 	Unlanded []Change `json:"unlanded,omitempty"`
 	After    []int    `json:"after,omitempty"`
-	// InStart is set once its work was applied, and a sync has made that part of the plan's start.
-	InStart bool `json:"inStart,omitempty"`
 	// BeforeDrop is its status until a drop, for as long as the drop may still be undone.
 	BeforeDrop Status `json:"beforeDrop,omitempty"`
+	// InStart is set once its work was applied, and a sync has made that part of the plan's start.
+	InStart bool `json:"inStart,omitempty"`
 	// Cleared is set while it waits to land and has passed the plan's check on the side. WasRed is set once it has not.
 	Cleared bool `json:"cleared,omitempty"`
 	WasRed  bool `json:"wasRed,omitempty"`
@@ -176,12 +176,12 @@ type Task struct {
 	Contested []string `json:"contested,omitempty"`
 
 	SessionID string `json:"sessionId,omitempty"`
-	// Asking is set while its agent waits for an answer or an approval.
-	Asking bool `json:"asking,omitempty"`
 	// Call names its agent's latest call for the caller, and Called is the plan's Calls at that time.
 	Call   string `json:"call,omitempty"`
 	Called int    `json:"called,omitempty"`
-	Silent bool   `json:"silent,omitempty"`
+	// Asking is set while its agent waits for an answer or an approval.
+	Asking bool `json:"asking,omitempty"`
+	Silent bool `json:"silent,omitempty"`
 	// Spend is its own session's, and Reviewer that of its present reviewer's.
 	Spend
 	Reviewer Spend `json:"reviewer,omitzero"`

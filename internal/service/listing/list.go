@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sort"
 	"sync"
 
 	"dshmcp/actors"
@@ -80,8 +81,10 @@ func (l *Lister) ListWithProgress(ctx context.Context, filter Filter, progress f
 	for n := range rows {
 		l.Locate(&rows[n])
 	}
-	slices.SortFunc(rows, func(a, b Row) int {
-		return cmp.Or(cmp.Compare(b.UpdatedAt, a.UpdatedAt), cmp.Compare(a.SessionID, b.SessionID))
+	// Rows are large, and slices.SortFunc would copy two for each comparison.
+	sort.Slice(rows, func(i, j int) bool {
+		a, b := &rows[i], &rows[j]
+		return cmp.Or(cmp.Compare(b.UpdatedAt, a.UpdatedAt), cmp.Compare(a.SessionID, b.SessionID)) < 0
 	})
 	return rows, nil
 }

@@ -14,7 +14,7 @@ import (
 type entry struct {
 	plan *planstore.Record
 	// For a plan, row has only its latest activity.
-	row listing.Row
+	row *listing.Row
 	// inPlan is set for a task that stands under its plan.
 	inPlan bool
 }
@@ -32,12 +32,12 @@ func grouped(rows []listing.Row, plans []planstore.Record) []entry {
 	groups := map[string][]entry{}
 	for i, plan := range plans {
 		activeAt := max(plan.CreatedAt, plan.Header.EndedAt)
-		groups[plan.ID] = []entry{{plan: &plans[i], row: listing.Row{UpdatedAt: activeAt}}}
+		groups[plan.ID] = []entry{{plan: &plans[i], row: &listing.Row{UpdatedAt: activeAt}}}
 	}
-	for _, row := range rows {
+	for i, row := range rows {
 		if group := groups[row.PlanID]; group != nil {
 			group[0].row.UpdatedAt = max(group[0].row.UpdatedAt, row.UpdatedAt)
-			groups[row.PlanID] = append(group, entry{row: row, inPlan: true})
+			groups[row.PlanID] = append(group, entry{row: &rows[i], inPlan: true})
 		}
 	}
 	var open, ended []entry
@@ -51,11 +51,11 @@ func grouped(rows []listing.Row, plans []planstore.Record) []entry {
 		}
 	}
 	entries := slices.Grow(open, len(rows)+len(plans))
-	for _, row := range rows {
+	for i, row := range rows {
 		if group, inPlan := groups[row.PlanID]; inPlan {
 			entries, groups[row.PlanID] = append(entries, group...), nil
 		} else {
-			entries = append(entries, entry{row: row})
+			entries = append(entries, entry{row: &rows[i]})
 		}
 	}
 	return append(entries, ended...)
@@ -87,7 +87,7 @@ func (s *Screen) listing(entries []entry, now time.Time) {
 			id, name = "  "+id, "  "+name
 		}
 		cells[i] = []cell{
-			{id, dim}, {text: name}, standingInPlan(row), ago(row.CreatedAt),
+			{id, dim}, {text: name}, standingInPlan(*row), ago(row.CreatedAt),
 			ago(row.UpdatedAt), {text: count(row.Tokens)}, {row.Workspace, dim},
 		}
 	}
