@@ -71,12 +71,18 @@ const wordPatience = 15 * time.Second
 // since that says nothing of the task.
 func (s *System) SettledSnapshot(ctx context.Context, sessionID string) (*Snapshot, error) {
 	giveUpAt := time.Now().Add(wordPatience)
+	if time.Since(time.UnixMilli(s.unsettledAt.Load())) < wordPatience {
+		giveUpAt = time.Now() // A call about many tasks waits for a silent DSH once.
+	}
 	snapshots, err := s.Observe(ctx, []string{sessionID}, func(clock *alarm.Alarm, snapshots []*Snapshot) bool {
 		clock.Add(giveUpAt)
 		return !snapshots[0].lacksWord() || !clock.Now.Before(giveUpAt)
 	})
 	if err != nil {
 		return nil, err
+	}
+	if snapshots[0].lacksWord() {
+		s.unsettledAt.Store(time.Now().UnixMilli())
 	}
 	return snapshots[0], nil
 }

@@ -105,6 +105,11 @@ func TestAnEndedTaskIsAtRestThoughDSHIsSlowToSaySo(t *testing.T) {
 				if err := snapshot.CheckAtRest(); (err == nil) != isAtRest {
 					w.Errorf("at rest: %v", err)
 				}
+				began := time.Now()
+				_, err = second.SettledSnapshot(w.Context(), id)
+				if took := time.Since(began); err != nil || took > peekPatience {
+					w.Errorf("a second look took %v: %v", took, err)
+				}
 			})
 		})
 	}

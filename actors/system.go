@@ -81,6 +81,8 @@ type System struct {
 	stopped  chan struct{}
 	// attaching has a slot for each attach under way, so that a thousand tasks do not open a thousand connections.
 	attaching chan struct{}
+	// unsettledAt is when a SettledSnapshot last lacked DSH's word, in Unix milliseconds.
+	unsettledAt atomic.Int64
 	// spawn runs work for an actor outside its message loop.
 	spawn func(work func(context.Context))
 }

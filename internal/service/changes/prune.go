@@ -77,7 +77,7 @@ func textOf(err error) string {
 
 // prune takes the row last, so that whatever could not be removed is still listed.
 func (k *Keeper) prune(ctx context.Context, sessionID string, remover *remover, book *usage.Book) error {
-	snapshot, err := k.actors.Snapshot(ctx, sessionID)
+	snapshot, err := k.actors.SettledSnapshot(ctx, sessionID)
 	if err != nil {
 		return err
 	}
