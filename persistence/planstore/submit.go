@@ -189,12 +189,15 @@ func (s *Store) ForgetJoined(ctx context.Context, planID string, now int64) erro
 	})
 }
 
+// ErrChanged means that a plan is no longer as it was read.
+var ErrChanged = errors.New("the plan has just changed; try again")
+
 // MarkDiscarded closes a plan to amendments, unless it has changed since it was read.
 func (s *Store) MarkDiscarded(ctx context.Context, read Record, kept schedule.Discarded) error {
 	held := Hold(read.ID)
 	return s.write(ctx, held, database.Synced, func(*sql.Tx) (changed bool, err error) {
 		if held.Revision != read.Revision {
-			return false, refusal{errors.New("the plan has just been amended")}
+			return false, refusal{ErrChanged}
 		}
 		held.Plan.Discarded = kept
 		return true, nil

@@ -14,7 +14,8 @@ import (
 func TestAPlanIsRightAboutHowEachTaskEnded(t *testing.T) {
 	w := apart(t).needs02()
 	inTurn(w, onlyFinishedWorkCompletes, aRejectedTaskHasOneStatus, artifactsLiveUntilTheDiscard,
-		theUsersEditIsNotTheAgents, aPlanOutlivesItsRepository, anAnsweredTaskWaitsForASlot, aSupervisorsErrorIsTold)
+		theUsersEditIsNotTheAgents, aPlanOutlivesItsRepository, aDiscardYieldsOnlyToNewWork,
+		anAnsweredTaskWaitsForASlot, aSupervisorsErrorIsTold)
 	w.supervisorGone()
 }
 
@@ -137,6 +138,35 @@ func aPlanOutlivesItsRepository(w *world) {
 
 	w.cli("discard", "--force", receipt.planID())
 	contains(w.t, w.cli("show", receipt.planID()), "completed")
+}
+
+func aDiscardYieldsOnlyToNewWork(w *world) {
+	w.project("touch a")
+	c := w.serve()
+	receipt := c.plan(nil, planTask("overtaken", "first", nil, lab.Bash("echo paid >work")))
+	c.ended(receipt).is("status", "completed")
+	plan := args{"sessionId": receipt.planID()}
+	discardAround := func(meanwhile func()) reply {
+		env, gate := w.slowGit("diff-tree")
+		discarded := w.serve(env...).later("dsh_discard", args{"sessionIds": receipt.planID(), "force": true})
+		w.until("the discard has read the plan", func() bool {
+			_, err := os.Stat(gate + ".reached")
+			return err == nil
+		})
+		meanwhile()
+		w.must(os.Remove(gate))
+		return discarded()
+	}
+
+	refusal := discardAround(func() {
+		c.plan(args{"planId": receipt.planID()}, planTask("overtaken", "second", nil, lab.Bash("echo more >>work").Held("overtaken")))
+	})
+	contains(w.t, refusal.str("refused.0.reason"), "cancel it first")
+	w.Model.Open("overtaken")
+	c.ended(receipt).is("status", "completed")
+	contains(w.t, w.onHead(receipt, "work"), "paid\nmore")
+
+	discardAround(func() { c.call("dsh_cancel", plan) }).is("discarded.0", receipt.planID())
 }
 
 func anAnsweredTaskWaitsForASlot(w *world) {

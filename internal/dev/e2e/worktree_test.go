@@ -91,15 +91,16 @@ func TestHomeCanBeMoved(t *testing.T) {
 	w.expect("cat work.txt; git branch --list 'dshmcp/*'; git worktree list | sed 1d", "work\nmore\n")
 }
 
-// slowGit puts a git on the path whose scans wait for the returned file to be removed.
-func (w *world) slowGit() (env []string, gate string) {
+// slowGit puts a git on the path that holds one subcommand until the returned file is removed.
+// While it waits, there is a file of that name with ".reached" after it.
+func (w *world) slowGit(subcommand string) (env []string, gate string) {
 	git, err := exec.LookPath("git")
 	w.must(err)
 	dir := w.t.TempDir()
 	gate = filepath.Join(dir, "gate")
 	w.write(gate, "")
-	script := "#!/bin/sh\ncase \"$*\" in *ls-files*) while test -e " + gate +
-		"; do sleep 0.05; done;; esac\nexec " + git + " \"$@\"\n"
+	script := "#!/bin/sh\ncase \"$*\" in *" + subcommand + "*) while test -e " + gate +
+		"; do touch " + gate + ".reached; sleep 0.05; done;; esac\nexec " + git + " \"$@\"\n"
 	w.must(os.WriteFile(filepath.Join(dir, "git"), []byte(script), 0o700))
 	return []string{"PATH=" + dir + string(os.PathListSeparator) + os.Getenv("PATH")}, gate
 }
@@ -108,7 +109,7 @@ func TestASlowSnapshotMissesNothingAndAFailedOneIsANote(t *testing.T) {
 	w := shared(t)
 	w.repository()
 	w.sh("echo .env >.git/info/exclude; echo mine >.env")
-	env, gate := w.slowGit()
+	env, gate := w.slowGit("ls-files")
 	c := w.serve(env...)
 	slow := c.delegate(nil, "slow-snapshot", lab.Bash("echo x >> a.txt; rm .env"))
 	w.until("the agent calls its tool", func() bool { return c.peek(slow).str("pendingTool") != "" })
@@ -126,7 +127,7 @@ func TestASlowSnapshotMissesNothingAndAFailedOneIsANote(t *testing.T) {
 func TestDetachedRunWaitsForItsSnapshot(t *testing.T) {
 	w := shared(t)
 	w.repository()
-	env, gate := w.slowGit()
+	env, gate := w.slowGit("ls-files")
 	run := w.command(env, "run", "--detach",
 		lab.Script("detached-snapshot", lab.Bash("echo x >> a.txt").Held("detached-snapshot")))
 	var id strings.Builder

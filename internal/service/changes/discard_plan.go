@@ -13,12 +13,20 @@ import (
 	"dshmcp/persistence/planstore"
 )
 
+// discardTries bounds how often a discard starts over. An ended plan still changes when a machine returns to it.
+const discardTries = 5
+
 func (k *Keeper) discardPlanByID(ctx context.Context, id string, removal checkout.Removal) (planID string, err error) {
-	record, err := k.plans.Resolve(ctx, id)
-	if err != nil {
-		return id, err
+	for try := 1; ; try++ {
+		record, err := k.plans.Resolve(ctx, id)
+		if err != nil {
+			return id, err
+		}
+		err = k.discardPlan(ctx, record, removal)
+		if !errors.Is(err, planstore.ErrChanged) || try == discardTries {
+			return record.ID, err
+		}
 	}
-	return record.ID, k.discardPlan(ctx, record, removal)
 }
 
 // discardPlan removes an ended plan's reference and worktrees. Its record, usage and diff stay.
