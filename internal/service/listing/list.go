@@ -98,25 +98,27 @@ func (l *Lister) storedRows(ctx context.Context, workspace string) (rows []Row, 
 	}
 	var checking sync.WaitGroup
 	var mu sync.Mutex
-	var found [][]Row
+	var summed [][]persistence.Task
 	check := func(tasks []persistence.Task) {
 		checking.Go(func() {
-			held := make([]Row, 0, len(tasks))
+			var changed []persistence.Task
 			tasks = slices.DeleteFunc(tasks, func(task persistence.Task) bool {
 				holds := summaryHolds(task)
-				if holds {
-					held = append(held, rowOf(task))
+				if !holds {
+					changed = append(changed, task)
 				}
-				return holds
+				return !holds
 			})
 			mu.Lock()
 			defer mu.Unlock()
-			found, stale = append(found, held), append(stale, tasks...)
+			summed, stale = append(summed, tasks), append(stale, changed...)
 		})
 	}
+	count := 0
 	batch := make([]persistence.Task, 0, statBatch)
 	err = l.store.EachTask(ctx, func(task persistence.Task) {
 		if wanted(task) {
+			count++
 			batch = append(batch, task)
 			if len(batch) == statBatch {
 				check(batch)
@@ -126,7 +128,14 @@ func (l *Lister) storedRows(ctx context.Context, workspace string) (rows []Row, 
 	})
 	check(batch)
 	checking.Wait()
-	return reply.OrEmpty(slices.Concat(found...)), stale, err
+	// Rows are large, so there is room for all of them from the start, those still to be read included.
+	rows = make([]Row, 0, count)
+	for _, tasks := range summed {
+		for _, task := range tasks {
+			rows = append(rows, rowOf(task))
+		}
+	}
+	return rows, stale, err
 }
 
 // WorkspaceFilter picks the tasks of a directory however it is spelled, or with none given all.
