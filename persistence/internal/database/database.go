@@ -97,12 +97,15 @@ func (db *DB) open() (*pools, error) {
 	return opened, nil
 }
 
+// cacheKiB is small because each connection has a cache of its own, and the system already caches the file for all.
+const cacheKiB = 256
+
 func (db *DB) pool(connections int, options string) *pool {
 	location := url.URL{
 		Scheme: "file",
 		Path:   "/" + strings.TrimPrefix(filepath.ToSlash(db.path), "/"),
-		RawQuery: fmt.Sprintf("_pragma=busy_timeout(%d)&_pragma=foreign_keys(1)%s",
-			busyTimeout.Milliseconds(), options),
+		RawQuery: fmt.Sprintf("_pragma=busy_timeout(%d)&_pragma=foreign_keys(1)&_pragma=cache_size(-%d)%s",
+			busyTimeout.Milliseconds(), cacheKiB, options),
 	}
 	opened, _ := sql.Open("sqlite", location.String()) // fails only for an unknown driver
 	opened.SetMaxOpenConns(connections)
