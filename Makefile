@@ -82,8 +82,9 @@ demo: system-for-dsh
 chaos: system-for-dsh
 	go run ./internal/dev/chaos
 
-bench: system-for-dsh
-	go run ./internal/dev/bench $(BENCHFLAGS)
+# The figures are of the binary that users get.
+bench: system-for-dsh build
+	DSHMCP_LAB_BINARY='$(CURDIR)/bin/dshmcp' go run ./internal/dev/bench $(BENCHFLAGS)
 
 lint: lint-go lint-js
 
