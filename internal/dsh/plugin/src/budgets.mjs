@@ -58,6 +58,8 @@ export class Budgets {
   /** Sets the timer for the soonest deadline. */
   arm() {
     clearTimeout(this.#timer)
+    // This runs at every event, and DSH's inbox is slow to read.
+    if (!Object.values(this.#task.record.requests).some((terms) => terms.deadlineAt !== undefined)) return
     const queued = promptIds(this.#task.queue).map((id) => this.#deadlineOfPrompt(id))
     const soonest = Math.min(...queued, ...this.#worksToWatch().map((work) => this.deadlineOf(work)))
     if (soonest === Infinity || this.#released) return
