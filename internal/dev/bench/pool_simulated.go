@@ -89,7 +89,13 @@ func (r *planRig) simulate(ctx context.Context, name string) (run func(), err er
 	if err != nil {
 		return nil, err
 	}
-	state, version := filepath.Join(home, "dshmcp"), errand.VersionOf("dev")
+	// The hub takes only machines of its own version.
+	printed, err = r.Run(ctx, r.Binary, "--version")
+	if err != nil {
+		return nil, err
+	}
+	version := errand.VersionOf(strings.TrimSpace(strings.TrimPrefix(printed, "dshmcp version")))
+	state := filepath.Join(home, "dshmcp")
 	membership, err := machine.Enrol(ctx, link.HomeIn(state), token, name, version)
 	if err != nil {
 		return nil, err
