@@ -67,12 +67,12 @@ test-windows: system-for-wine
 
 FUZZTIME ?= 20s
 
-# Go fuzzes one function of one package at a time.
+# Go fuzzes one function of one package at a time. Left alone, it would spend that time on shortening one input.
 fuzz:
 	@set -e; for dir in $$(go list -f '{{.Dir}}' ./...); do \
 		for target in $$(cat "$$dir"/*_test.go 2>/dev/null | sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\)(.*/\1/p'); do \
 			echo "$$target"; \
-			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) "$$dir"; \
+			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s "$$dir"; \
 		done; \
 	done
 

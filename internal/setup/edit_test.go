@@ -31,6 +31,7 @@ var patchFiles = []string{
 	"# Your patches\n[]\n",
 	"[] # none yet\n",
 	"--- []\n",
+	"# pasted\u2028\u2028\n\n- id: a\n- id: b\n",
 	"[\n]",
 	"# Header\n\n# About a\n- id: a # trailing\n  config:\n    key: !!js process.env.KEY\n    text: |+\n      kept\n\n",
 	"---\n  - insert:\n    - &a {id: a, name: b}\n  - insert: [*a]\n...\n",

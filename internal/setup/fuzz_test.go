@@ -11,6 +11,7 @@ func FuzzOurRowComesAndGoesInAPatchFile(f *testing.F) {
 	for _, text := range patchFiles {
 		f.Add(text)
 	}
+	f.Add("\r\r ")
 	f.Fuzz(func(t *testing.T, text string) {
 		original, err := parsePatches(text)
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -213,11 +214,14 @@ func cutFlowItem(text string, start int) string {
 	return text
 }
 
+// yamlBreak matches all that the parser counts as the end of a line.
+var yamlBreak = regexp.MustCompile("\r\n|[\n\r\u0085\u2028\u2029]")
+
 // offset converts a node's line and column, which counts characters.
 func (l *patchList) offset(node *yaml.Node) int {
 	at := 0
-	for range node.Line - 1 {
-		at = lineEnd(l.text, at)
+	for _, span := range yamlBreak.FindAllStringIndex(l.text, node.Line-1) {
+		at = span[1]
 	}
 	for range node.Column - 1 {
 		_, size := utf8.DecodeRuneInString(l.text[at:])
