@@ -98,20 +98,22 @@ func (l *Lister) storedRows(ctx context.Context, workspace string) (rows []Row, 
 	}
 	var checking sync.WaitGroup
 	var mu sync.Mutex
-	var summed [][]persistence.Task
+	var upToDate [][]persistence.Task
 	check := func(tasks []persistence.Task) {
 		checking.Go(func() {
 			var changed []persistence.Task
-			tasks = slices.DeleteFunc(tasks, func(task persistence.Task) bool {
-				holds := summaryHolds(task)
-				if !holds {
+			unchanged := tasks[:0]
+			for _, task := range tasks {
+				if summaryHolds(task) {
+					unchanged = append(unchanged, task)
+				} else {
 					changed = append(changed, task)
 				}
-				return !holds
-			})
+			}
 			mu.Lock()
 			defer mu.Unlock()
-			summed, stale = append(summed, tasks), append(stale, changed...)
+			upToDate = append(upToDate, unchanged)
+			stale = append(stale, changed...)
 		})
 	}
 	count := 0
@@ -130,7 +132,7 @@ func (l *Lister) storedRows(ctx context.Context, workspace string) (rows []Row, 
 	checking.Wait()
 	// Rows are large, so there is room for all of them from the start, those still to be read included.
 	rows = make([]Row, 0, count)
-	for _, tasks := range summed {
+	for _, tasks := range upToDate {
 		for _, task := range tasks {
 			rows = append(rows, rowOf(task))
 		}
